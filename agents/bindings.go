@@ -2,6 +2,9 @@ package agents
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -133,6 +136,17 @@ func (o Origin) LinkedName(links map[string][]string) string {
 		}
 	}
 	return ""
+}
+
+var plainID = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,50}$`)
+
+// Sender names who wrote as a key's user would be named. A bot is never an owner.
+func (o Origin) Sender(cfg *configs.Config, isBot bool) security.Principal {
+	id := strings.ToLower(o.SenderID)
+	if !plainID.MatchString(id) {
+		id = fmt.Sprintf("%.16x", sha256.Sum256([]byte(o.SenderID)))
+	}
+	return security.Principal{User: cmp.Or(o.LinkedName(cfg.Session.IdentityLinks), id+"@"+o.Channel), Owner: !isBot && o.FromOwner(cfg)}
 }
 
 // destination returns the session that a message is for. A group's is nobody's own.

@@ -44,7 +44,7 @@ func (a *account) Press(ctx context.Context, by security.Chat, value string) str
 // decide returns what to tell the person who answered. Its errors may pass.
 func (a *account) decide(ctx context.Context, by security.Chat, id string, answer approvals.Answer) (string, error) {
 	say := a.words()
-	r, err := a.Approvals.Answer(ctx, principalOf(a.Config(), agents.Origin{Chat: by}, false), id, answer)
+	r, err := a.Approvals.Answer(ctx, agents.Origin{Chat: by}.Sender(a.Config(), false), id, answer)
 	switch {
 	case err == nil:
 		return verdictOf(say, r.Status), nil

@@ -3,11 +3,9 @@ package chats
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -132,7 +130,7 @@ func (a *account) take(ctx context.Context, mail store.Mail) error {
 func (a *account) submit(ctx context.Context, m channel.Message, key string) (reply string, err error) {
 	cfg := a.Config()
 	origin := agents.Origin{Chat: m.From, MessageID: m.ID, Kind: m.Kind, Roles: m.Roles, Team: m.Team}
-	message := agents.Message{RunID: key, Origin: &origin, Sender: principalOf(cfg, origin, m.ByBot), Text: normalCommand(m.Text), Quote: m.Quote, Literal: m.ByBot}
+	message := agents.Message{RunID: key, Origin: &origin, Sender: origin.Sender(cfg, m.ByBot), Text: normalCommand(m.Text), Quote: m.Quote, Literal: m.ByBot}
 	if m.From.Group != "" {
 		message.Instructions = rulesOf(a.settings(), m.From).SystemPrompt
 	}
@@ -147,17 +145,6 @@ func (a *account) submit(ctx context.Context, m channel.Message, key string) (re
 		complaints, err = append(complaints, a.words().Sprintf("I could not take this message: %s", markup.Literal(err.Error()))), nil
 	}
 	return strings.Join(complaints, "\n"), cmp.Or(ctx.Err(), err)
-}
-
-var plainID = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,50}$`)
-
-// principalOf names a sender as a key's user would be named.
-func principalOf(cfg *configs.Config, from agents.Origin, isBot bool) security.Principal {
-	id := strings.ToLower(from.SenderID)
-	if !plainID.MatchString(id) {
-		id = fmt.Sprintf("%.16x", sha256.Sum256([]byte(from.SenderID)))
-	}
-	return security.Principal{User: cmp.Or(from.LinkedName(cfg.Session.IdentityLinks), id+"@"+from.Channel), Owner: !isBot && from.FromOwner(cfg)}
 }
 
 // normalCommand takes the slash of a Chinese keyboard, and the command with which Telegram opens a chat.
