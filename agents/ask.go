@@ -12,6 +12,7 @@ import (
 	"github.com/crewgate/crewgate/agents/internal/model"
 	"github.com/crewgate/crewgate/agents/internal/provider"
 	"github.com/crewgate/crewgate/internal/store"
+	"github.com/crewgate/crewgate/internal/telemetry"
 )
 
 const (
@@ -143,8 +144,7 @@ func (t *turn) send(ctx context.Context, cfg *settings, m provider.Model, req mo
 	defer func() { hold.Settle(spent) }()
 
 	t.run.waitOn("model " + m.Ref)
-	answer, err := t.models.Stream(ctx, m, req, onText)
-	usage := billable(answer, tokens, err)
+	answer, usage, err := t.stream(ctx, m, req, tokens, onText)
 	reply := journal.Reply{Message: answer.Message, Usage: usage, Cost: m.Cost(usage), Stop: answer.Stop}
 	if spent = (budget.Amount{USD: reply.Cost, Tokens: usage.Total()}); spent.Tokens > 0 {
 		t.owed = append(t.owed, store.AddUsage(store.Usage{
@@ -156,6 +156,22 @@ func (t *turn) send(ctx context.Context, cfg *settings, m provider.Model, req mo
 		return reply, t.callFailed(ctx, call, reply, err)
 	}
 	return reply, nil
+}
+
+// stream makes one call, and returns what is billed for it even if it fails.
+func (s *Service) stream(ctx context.Context, m provider.Model, req model.Request, tokens int, onText func(string)) (model.Reply, model.Usage, error) {
+	ctx, work := s.meter.Begin(ctx, telemetry.ModelCall(), m.Ref)
+	answer, err := s.models.Stream(ctx, m, req, onText)
+	usage := billable(answer, tokens, err)
+	work.Charge(telemetry.Bill{Input: usage.Input, Output: usage.Output, CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite, USD: m.Cost(usage)})
+	if refused, ok := errors.AsType[*model.Error](err); ok {
+		work.Finish(string(refused.Kind), true)
+	} else if err != nil {
+		work.Finish("interrupted", false)
+	} else {
+		work.Finish("ok", false)
+	}
+	return answer, usage, err
 }
 
 // billable returns a call's usage, estimating what the provider charges for but did not report.

@@ -40,8 +40,7 @@ func (s *Service) Consult(ctx context.Context, payer security.Context, ref, syst
 	}
 	var spent budget.Amount
 	defer func() { hold.Settle(spent) }()
-	answer, err := s.models.Stream(ctx, m, req, nil)
-	usage := billable(answer, tokens, err)
+	answer, usage, err := s.stream(ctx, m, req, tokens, nil)
 	if spent = (budget.Amount{USD: m.Cost(usage), Tokens: usage.Total()}); spent.Tokens > 0 {
 		unrecorded := s.db.Commit(context.WithoutCancel(ctx), store.AddUsage(store.Usage{
 			Day: call.Day, AgentID: call.Agent, UserID: call.User, BotID: payer.Sender.Bot, Model: m.Ref, Calls: 1, Cost: spent.USD,

@@ -80,6 +80,9 @@ func (t *turn) recall(ctx context.Context) error {
 	}
 	t.join(t.lane, func(r *run) bool { return slices.Contains(steering, r.id) })
 
+	if t.run.inherited.Restarts == store.Abandoned {
+		return failure("error", "The gateway was restored from a backup made during this run. The run may have gone further at the time, so it was not taken up again.")
+	}
 	restarts := 1
 	if t.run.inherited.RestartSeq == t.session.LastSeq {
 		restarts += t.run.inherited.Restarts

@@ -22,6 +22,7 @@ import (
 	"github.com/crewgate/crewgate/agents/internal/provider"
 	"github.com/crewgate/crewgate/configs"
 	"github.com/crewgate/crewgate/internal/store"
+	"github.com/crewgate/crewgate/internal/telemetry"
 	"github.com/crewgate/crewgate/security/approvals"
 	"github.com/crewgate/crewgate/security/audit"
 	"github.com/crewgate/crewgate/skills"
@@ -66,6 +67,7 @@ type Options struct {
 	Door      *tools.Door
 	Approvals *approvals.Desk
 	Audit     *audit.Trail
+	Telemetry *telemetry.Recorder
 	Log       *slog.Logger
 	// Paused starts no run, not even an unfinished one. It is for reading and
 	// changing sessions while no gateway is up.
@@ -79,6 +81,7 @@ type Service struct {
 	door   *tools.Door
 	desk   *approvals.Desk
 	trail  *audit.Trail
+	meter  *telemetry.Recorder
 	log    *slog.Logger
 
 	models   *provider.Client
@@ -114,7 +117,7 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{
-		config: opts.Config, db: opts.DB, door: opts.Door, desk: opts.Approvals, trail: opts.Audit, log: opts.Log,
+		config: opts.Config, db: opts.DB, door: opts.Door, desk: opts.Approvals, trail: opts.Audit, meter: opts.Telemetry, log: opts.Log,
 		models: provider.NewClient(), ledger: budget.NewLedger(opts.DB), logs: logs, memory: memory.New(opts.Config().Home),
 		draining: opts.Paused, lanes: map[string]*lane{}, open: map[store.RunKey]*run{}, team: opts.Config().Agents.Entries,
 	}
@@ -127,6 +130,7 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 	}
 	if !opts.Paused {
 		s.workers.Go(func() { s.schedule(scheduling) })
+		s.workers.Go(func() { s.keep(scheduling) })
 	}
 	return s, nil
 }

@@ -248,9 +248,14 @@ func (s *Service) Delete(ctx context.Context, who security.Principal, ref Sessio
 	if err := s.db.Commit(ctx, store.DeleteSession(row.ID)); err != nil {
 		return key, false, err
 	}
+	return key, true, s.forget(ctx, row)
+}
+
+// forget drops what is kept of a deleted session outside the database.
+func (s *Service) forget(ctx context.Context, row store.Session) error {
 	s.logs.Remove(row.ID)
 	s.announce(row, "delete")
-	return key, true, errors.Join(s.door.Forget(row.ID), s.memory.Forget(ctx, row.ID))
+	return errors.Join(s.door.Forget(row.ID), s.memory.Forget(ctx, row.ID))
 }
 
 // Abort stops one run of a session, or all of them if runID is empty, with the

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/crewgate/crewgate/agents/internal/journal"
@@ -17,6 +18,7 @@ import (
 	"github.com/crewgate/crewgate/agents/internal/model"
 	"github.com/crewgate/crewgate/agents/internal/visible"
 	"github.com/crewgate/crewgate/internal/store"
+	"github.com/crewgate/crewgate/internal/telemetry"
 	"github.com/crewgate/crewgate/security"
 )
 
@@ -52,14 +54,18 @@ func (s *Service) takeTurn(ctx context.Context, l *lane, r *run) {
 		outcome: Outcome{Status: StatusOK, Reason: "stop", SessionID: r.sessionID, StartedAt: time.Now(), Command: r.Compact},
 	}
 	defer t.speech.flush()
+	ctx, work := s.meter.Begin(ctx, telemetry.Turn(), r.address.agent)
+	work.SetAttributes(attribute.String("gen_ai.conversation.id", r.sessionID), attribute.String("crewgate.run.id", r.key.Key))
 	err := t.attempt(ctx)
 	if errors.Is(err, errShutdown) {
+		work.Finish("interrupted", false)
 		return
 	}
 	if err != nil {
 		t.fail(endingOf(err))
 	}
 	t.finish(ctx)
+	work.Finish(string(t.outcome.Status), t.outcome.Status == StatusError || t.outcome.Status == StatusTimeout)
 }
 
 func (t *turn) attempt(ctx context.Context) (err error) {

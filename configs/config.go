@@ -23,6 +23,8 @@ type Config struct {
 	Plugins       Plugins            `json:"plugins"`
 	Workers       map[string]Worker  `json:"workers" config:"strict"`
 	Update        Update             `json:"update"`
+	Storage       Storage            `json:"storage"`
+	Diagnostics   Diagnostics        `json:"diagnostics"`
 	Commands      Commands           `json:"commands"`
 	ExecApprovals ExecApprovals      `json:"execApprovals" config:"derived"`
 

@@ -106,6 +106,7 @@ func (at location) load(req source.Request) loaded {
 	l.finishScan(req, document.Files)
 	l.finishRisk()
 	l.finishUpdate()
+	l.finishDiagnostics()
 	l.config.sources, l.config.secrets, l.config.environ = l.sources(), l.secrets(), l.env.List()
 
 	maps.Copy(document.Files, approvals.Files)
@@ -165,12 +166,14 @@ func defaults(at location) *Config {
 			Audit:           Audit{RetentionDays: 90},
 			Risk:            Risk{Judge: RiskJudge{TimeoutSeconds: 10}, ConfirmSeconds: 600, Listener: RiskListener{Port: 8099}},
 		},
-		Browser:  Browser{Enabled: true, EvaluateEnabled: true, Headless: true, IdleSeconds: 900},
-		Cron:     Cron{Enabled: true, SessionRetention: "24h"},
-		Hooks:    Hooks{MaxBodyBytes: 256 << 10, PerMinute: 60},
-		Messages: Messages{Queue{Mode: "steer", Cap: 20}},
-		Logging:  Logging{Level: "info"},
-		Skills:   Skills{Limits: SkillLimits{MaxSkillsPromptChars: 8000}},
+		Browser:     Browser{Enabled: true, EvaluateEnabled: true, Headless: true, IdleSeconds: 900},
+		Cron:        Cron{Enabled: true, SessionRetention: "24h"},
+		Hooks:       Hooks{MaxBodyBytes: 256 << 10, PerMinute: 60},
+		Messages:    Messages{Queue{Mode: "steer", Cap: 20}},
+		Logging:     Logging{Level: "info"},
+		Storage:     Storage{RetentionDays: 365},
+		Diagnostics: Diagnostics{Enabled: true, OTel: OTel{ServiceName: "crewgate", Traces: true, SampleRate: 1, FlushIntervalMs: 5000}},
+		Skills:      Skills{Limits: SkillLimits{MaxSkillsPromptChars: 8000}},
 	}
 }
 

@@ -98,3 +98,17 @@ func onEveryWire(t *testing.T, test func(*testing.T, fakemodel.Wire)) {
 		})
 	}
 }
+
+// countRows takes a table's name, with any condition.
+func countRows(tb testing.TB, g *rig.Gateway, of string) (n int) {
+	tb.Helper()
+	db, err := sql.Open("sqlite", filepath.Join(g.Home, "crewgate.db")+"?_pragma=busy_timeout(5000)")
+	if err == nil {
+		defer db.Close()
+		err = db.QueryRow(`SELECT count(*) FROM ` + of).Scan(&n)
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return n
+}

@@ -25,6 +25,7 @@ import (
 	"github.com/crewgate/crewgate/internal/nodelink"
 	"github.com/crewgate/crewgate/internal/protocol"
 	"github.com/crewgate/crewgate/internal/store"
+	"github.com/crewgate/crewgate/internal/telemetry"
 	"github.com/crewgate/crewgate/sandbox"
 	"github.com/crewgate/crewgate/security/approvals"
 	"github.com/crewgate/crewgate/security/audit"
@@ -45,10 +46,11 @@ type Options struct {
 	// DB keeps the approvals that clients ask for on their own behalf.
 	DB *store.DB
 	// Storage returns what is wrong with the database, if anything is.
-	Storage func() error
-	Manager *Manager
-	Log     *slog.Logger
-	Version string
+	Storage   func() error
+	Manager   *Manager
+	Telemetry *telemetry.Recorder
+	Log       *slog.Logger
+	Version   string
 }
 
 // Gateway is the handler of everything on the gateway's port.
@@ -85,6 +87,7 @@ func New(opts Options) *Gateway {
 	g.routes.HandleFunc("GET /health", g.live)
 	g.routes.HandleFunc("GET /healthz", g.live)
 	g.routes.HandleFunc("GET /readyz", g.ready)
+	g.routes.HandleFunc("GET /metrics", g.metrics)
 	g.routes.Handle("GET /v1/models", api.Models())
 	g.routes.Handle("GET /v1/models/{id...}", api.Models())
 	g.routes.Handle("POST /v1/chat/completions", api.Completions())

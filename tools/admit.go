@@ -10,6 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/crewgate/crewgate/internal/telemetry"
 	"github.com/crewgate/crewgate/security"
 	"github.com/crewgate/crewgate/security/approvals"
 	"github.com/crewgate/crewgate/security/audit"
@@ -86,6 +89,17 @@ func refusalOf(ctx context.Context) Refusal {
 }
 
 func (d *Door) decide(ctx context.Context, inv *invocation) (j Judged, err error) {
+	// A name that a model made up is no subject, as there is no end of those.
+	ctx, work := d.parts.Telemetry.Begin(ctx, telemetry.Decision(), "unknown")
+	defer func() {
+		work.About(cmp.Or(inv.tool.Name, "unknown"))
+		work.SetAttributes(attribute.String("gen_ai.tool.call.id", output.Head(inv.ID, 128)), attribute.String("crewgate.severity", string(j.Severity)))
+		if err != nil {
+			work.Finish("error", true)
+		} else {
+			work.Finish(j.outcome(), false)
+		}
+	}()
 	if inv.Caller, err = Situate(ctx, d.parts.DB, inv.cfg, inv.Caller); err != nil {
 		return j, err
 	}
@@ -157,10 +171,17 @@ func (inv *invocation) record(kind, outcome string, severity security.Severity, 
 	}
 }
 
-func (inv *invocation) decisionRecord(j Judged) audit.Record {
-	record := inv.record(audit.Decision, string(j.Effect), j.Severity, j.Reason())
+func (j Judged) outcome() string {
 	if j.Flaw != "" && j.Effect != security.Deny {
-		record.Outcome, record.Reason = "invalid", j.Flaw
+		return string(Invalid)
+	}
+	return string(j.Effect)
+}
+
+func (inv *invocation) decisionRecord(j Judged) audit.Record {
+	record := inv.record(audit.Decision, j.outcome(), j.Severity, j.Reason())
+	if record.Outcome == string(Invalid) {
+		record.Reason = j.Flaw
 	}
 	// Plain data always encodes.
 	record.Detail, _ = json.Marshal(j)

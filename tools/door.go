@@ -11,8 +11,11 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+
 	"github.com/crewgate/crewgate/configs"
 	"github.com/crewgate/crewgate/internal/store"
+	"github.com/crewgate/crewgate/internal/telemetry"
 	"github.com/crewgate/crewgate/sandbox"
 	"github.com/crewgate/crewgate/security"
 	"github.com/crewgate/crewgate/security/approvals"
@@ -42,8 +45,9 @@ type Options struct {
 	// Nodes may be nil.
 	Nodes *sandbox.Nodes
 	// Tools are offered besides this package's own.
-	Tools []Tool
-	Log   *slog.Logger
+	Tools     []Tool
+	Telemetry *telemetry.Recorder
+	Log       *slog.Logger
 }
 
 // Door is the only way to run a tool. It is safe for concurrent use.
@@ -126,7 +130,7 @@ func (d *Door) run(ctx context.Context, inv *invocation) (result Result, err err
 		return result, fmt.Errorf("%s did not run: %w", inv.tool.Name, err)
 	}
 	notice := result.Notice
-	result, err = inv.work(ctx)
+	result, err = d.work(ctx, inv)
 	if result.Notice = notice; result.Source != "" && !inv.Caller.OverHTTP {
 		inv.Journal.Defer(MarkRead(inv.Caller.SessionID, inv.secrets.Mask(result.Source), result.Text, inv.Args))
 	}
@@ -134,6 +138,17 @@ func (d *Door) run(ctx context.Context, inv *invocation) (result Result, err err
 		inv.auditRefusal(refusal)
 	}
 	return d.tellHooks(ctx, inv, result, err)
+}
+
+func (d *Door) work(ctx context.Context, inv *invocation) (result Result, err error) {
+	ctx, work := d.parts.Telemetry.Begin(ctx, telemetry.Tool(), inv.tool.Name)
+	work.SetAttributes(attribute.String("gen_ai.tool.call.id", output.Head(inv.ID, 128)))
+	if result, err = inv.work(ctx); err != nil || result.IsError {
+		work.Finish("error", true)
+	} else {
+		work.Finish("ok", false)
+	}
+	return result, err
 }
 
 func (inv *invocation) auditRefusal(refusal *network.Refusal) {

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -37,6 +41,22 @@ func localURL(address string) string {
 func urlFile(home string) string { return filepath.Join(home, "gateway.url") }
 
 func stateLock(home string) *flock.Flock { return flock.New(filepath.Join(home, "gateway.lock")) }
+
+// takeState takes a lock that the kernel releases when the process ends, however it ends.
+func takeState(ctx context.Context, home string, patience time.Duration) (*flock.Flock, error) {
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return nil, fmt.Errorf("create the state folder (CREWGATE_HOME names another): %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	lock := stateLock(home)
+	if locked, err := lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("%w, %s; stop it, or set CREWGATE_HOME to another folder", errStateInUse, home)
+	} else if !locked {
+		return nil, fmt.Errorf("lock the state folder: %w", err)
+	}
+	return lock, nil
+}
 
 func stateInUse(home string) bool {
 	lock := stateLock(home)

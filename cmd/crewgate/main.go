@@ -61,7 +61,7 @@ func newRoot() *cobra.Command {
 		a.statusCommand(), a.usageCommand(), a.sessionsCommand(), a.auditCommand(), a.policyCommand(),
 		a.sandboxCommand(), a.crewCommand(), a.skillsCommand(), a.pluginsCommand(),
 		a.browserCommand(), a.doctorCommand(), a.scanCommand(),
-		a.channelsCommand(), a.pairingCommand(), a.cronCommand(),
+		a.channelsCommand(), a.pairingCommand(), a.cronCommand(), a.backupCommand(), a.restoreCommand(),
 	)
 	return root
 }

@@ -17,11 +17,13 @@ import (
 
 	"github.com/crewgate/crewgate/agents"
 	"github.com/crewgate/crewgate/browser"
+	"github.com/crewgate/crewgate/cmd/crewgate/internal/backup"
 	"github.com/crewgate/crewgate/cmd/crewgate/internal/update"
 	"github.com/crewgate/crewgate/configs"
 	"github.com/crewgate/crewgate/crews"
 	"github.com/crewgate/crewgate/gateway"
 	"github.com/crewgate/crewgate/internal/store"
+	"github.com/crewgate/crewgate/internal/telemetry"
 	"github.com/crewgate/crewgate/sandbox"
 	"github.com/crewgate/crewgate/security"
 	"github.com/crewgate/crewgate/security/approvals"
@@ -63,6 +65,7 @@ type server struct {
 	db      *store.DB
 	trail   *audit.Trail
 	desk    *approvals.Desk
+	meter   *telemetry.Recorder
 	toolbox toolbox
 	tail    *logTail
 	// started is closed once all the parts are there.
@@ -107,30 +110,22 @@ func (s *server) onClose(closer func() error) {
 	s.closers = append(s.closers, func(context.Context) error { return closer() })
 }
 
-// lockState takes a lock that the kernel releases when the process ends, however it ends.
 func (s *server) lockState(ctx context.Context) error {
 	home, _, err := configs.Locate(s.config)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(home, 0o700); err != nil {
-		return fmt.Errorf("create the state folder (CREWGATE_HOME names another): %w", err)
-	}
 	patience := lockPatience
 	if s.database != "" || s.updater != nil && s.updater.UnderWay() {
 		patience = updatePatience
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	lock := stateLock(home)
-	if locked, err := lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%w, %s; stop it, or set CREWGATE_HOME to another folder", errStateInUse, home)
-	} else if !locked {
-		return fmt.Errorf("lock the state folder: %w", err)
+	lock, err := takeState(ctx, home, patience)
+	if err != nil {
+		return err
 	}
 	s.onClose(lock.Close)
 	_ = os.Remove(urlFile(home)) // There is one only after a crash.
-	return nil
+	return backup.CheckWhole(home)
 }
 
 func (s *server) openConfig(context.Context) (err error) {
@@ -171,6 +166,10 @@ func (s *server) startParts(ctx context.Context) error {
 		return err
 	}
 	s.onClose(db.Close)
+	if s.meter = telemetry.New(version, s.log); !s.paused {
+		s.meter.Configure(ctx, s.live.Current().Diagnostics.OTel)
+	}
+	s.closers = append(s.closers, s.meter.Close)
 	s.db, s.trail = db, audit.New(db, s.live.Current, s.log)
 	s.toolbox.crew = crews.New(crews.Options{Config: s.live, Edit: s.config, DB: db, Log: s.log})
 	s.toolbox.diagnosis = crews.Diagnosis{Status: s.describe, Logs: s.tail.latest, Config: s.config}
@@ -184,19 +183,19 @@ func (s *server) startParts(ctx context.Context) error {
 	s.toolbox.browser = browser.NewManager(s.live.Current)
 	s.onClose(s.toolbox.browser.Close)
 	door := tools.NewDoor(tools.Options{
-		Config: s.live.Current, DB: db, Audit: s.trail, Approvals: desk, Nodes: nodes, Tools: s.toolbox.tools(), Log: s.log,
+		Config: s.live.Current, DB: db, Audit: s.trail, Approvals: desk, Nodes: nodes, Tools: s.toolbox.tools(), Telemetry: s.meter, Log: s.log,
 	})
 	s.door, s.desk = door, desk
 	s.onClose(door.Close)
 	s.agents, err = agents.Start(ctx, agents.Options{
-		Config: s.live.Current, DB: db, Door: door, Approvals: desk, Audit: s.trail, Log: s.log, Paused: s.paused,
+		Config: s.live.Current, DB: db, Door: door, Approvals: desk, Audit: s.trail, Telemetry: s.meter, Log: s.log, Paused: s.paused,
 	})
 	if err != nil {
 		return err
 	}
 	s.gateway = gateway.New(gateway.Options{
 		Config: s.live, Edit: s.config, Agents: s.agents, Door: door, Crew: s.toolbox.crew, Approvals: desk, Audit: s.trail, DB: db, Nodes: nodes,
-		Storage: db.Healthy, Manager: s.toolbox.manager, Log: s.log, Version: version,
+		Storage: db.Healthy, Manager: s.toolbox.manager, Telemetry: s.meter, Log: s.log, Version: version,
 	})
 	return nil
 }
@@ -247,6 +246,7 @@ func (s *server) serve(ctx context.Context) error {
 // reconfigured applies what a reload cannot do by itself, and reports its issues.
 func (s *server) reconfigured(ctx context.Context, state configs.State) {
 	cfg := s.live.Current()
+	s.meter.Configure(ctx, cfg.Diagnostics.OTel)
 	s.gateway.Reconfigured()
 	s.door.Reconfigured()
 	s.agents.Reconfigured(ctx)

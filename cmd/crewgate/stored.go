@@ -22,5 +22,5 @@ func (a *app) openStore(ctx context.Context) (*store.DB, error) {
 	if _, err := os.Stat(databaseFile(home)); err != nil {
 		return nil, fmt.Errorf("no gateway has run with the state folder %s (CREWGATE_HOME names another): %w", home, err)
 	}
-	return store.Open(ctx, databaseFile(home))
+	return store.OpenCurrent(ctx, databaseFile(home))
 }

@@ -18,7 +18,9 @@ const module = "github.com/crewgate/crewgate/"
 // mayImport lists what each part may import besides its own packages. A part
 // that is not listed fails the test, so that adding one is a decision.
 func mayImport() map[string][]string {
-	with := func(parts ...string) []string { return append(parts, "configs", "internal/plan", "internal/store") }
+	with := func(parts ...string) []string {
+		return append(parts, "configs", "internal/plan", "internal/store", "internal/telemetry")
+	}
 	return map[string][]string{
 		"cmd/crewgate":        with("gateway", "agents", "crews", "browser", "skills", "tools", "sandbox", "security", "internal/client", "internal/firstmodel", "internal/nodelink", "internal/protocol"),
 		"cmd/crewgate-runner": {"internal/runner"},
@@ -38,6 +40,7 @@ func mayImport() map[string][]string {
 		"internal/protocol":   nil,
 		"internal/runner":     {"internal/plan"},
 		"internal/store":      nil,
+		"internal/telemetry":  {"configs"},
 		"internal/words":      nil,
 		"internal/testkit":    with("security", "internal/client", "internal/protocol"),
 	}

@@ -83,3 +83,17 @@ func SetRestarts(key RunKey, restarts int, seq int64) Write {
 		return tx.run(`UPDATE runs SET restarts = $3, restart_seq = $4 WHERE space = $1 AND key = $2`, key.Space, key.Key, restarts, seq)
 	}
 }
+
+// Abandoned is the Restarts of a run that is not to go on.
+const Abandoned = -1
+
+// AbandonWork is for a copy of a database whose gateway went on. Its open runs will end, and its waiting mail is dropped.
+func AbandonWork(now int64) Write {
+	return func(tx *Tx) error {
+		return errors.Join(
+			tx.run(`UPDATE runs SET restarts = $1 WHERE ended_at = 0`, Abandoned),
+			tx.run(`UPDATE inbox SET done_at = $1, body = '' WHERE done_at = 0`, now),
+			tx.run(`UPDATE outbox SET done_at = $1, body = '' WHERE done_at = 0`, now),
+		)
+	}
+}

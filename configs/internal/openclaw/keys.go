@@ -25,11 +25,13 @@ func Lacking(shape string) []string { return strings.Fields(lacking(shape)) }
 func lacking(shape string) string {
 	switch shape {
 	case "":
-		return `diagnostics telemetry ui auth accessGroups acp nodeHost worktreeRoot
+		return `telemetry ui auth accessGroups acp nodeHost worktreeRoot
 			worktreeAcceleration worktrees broadcast attachments tts approvals
 			transcripts discovery talk cloudWorkers desktop memory surfaces proxy
 			agent audio audit canvasHost cli commitments crestodian heartbeat identity marketplaces media memorySearch
-			routing systemAgent web whatsapp telegram discord slack signal imessage msteams storage`
+			routing systemAgent web whatsapp telegram discord slack signal imessage msteams`
+	case "diagnostics", "diagnostics.otel":
+		return Any
 	case "update":
 		return `channel checkOnStart auto`
 	case "bindings.*":

@@ -144,6 +144,16 @@ func (s *Server) Recheck() {
 	}
 }
 
+// Clients counts those that are signed in.
+func (s *Server) Clients() (n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, a := range s.audiences {
+		a.each(func(*client) { n++ })
+	}
+	return n
+}
+
 // Close says goodbye to every client and waits until they are gone.
 func (s *Server) Close() {
 	s.mu.Lock()

@@ -94,11 +94,7 @@ func (u *Updater) keepPrevious(ctx context.Context) error {
 	if err := copyPrograms(u.latest.Program, u.path("previous", gatewayProgram)); err != nil {
 		return err
 	}
-	db, err := store.Open(ctx, u.database)
-	if err != nil {
-		return err
-	}
-	return errors.Join(db.CopyTo(ctx, u.path(backup)), db.Close())
+	return store.Snapshot(ctx, u.database, u.path(backup))
 }
 
 // goBack becomes the previous release, and so returns only with an error.

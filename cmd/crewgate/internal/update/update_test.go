@@ -3,6 +3,7 @@ package update
 import (
 	"bytes"
 	"database/sql"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -109,7 +110,9 @@ func TestTheDatabaseReturnsIfAFailedReleaseChangedItsFormat(t *testing.T) {
 	u := updaterOf(home)
 	u.latest.Program, u.latest.Failure = filepath.Join(home, "program"), "it crashed"
 	must(t, os.WriteFile(u.latest.Program, nil, 0o600))
-	must(t, u.keepPrevious(t.Context()))
+	db, err := store.Open(t.Context(), u.database)
+	must(t, err)
+	must(t, errors.Join(db.Close(), u.keepPrevious(t.Context())))
 	must(t, u.enter(ended))
 	raw, err := sql.Open("sqlite", u.database)
 	must(t, err)
@@ -118,7 +121,7 @@ func TestTheDatabaseReturnsIfAFailedReleaseChangedItsFormat(t *testing.T) {
 	must(t, raw.Close())
 
 	must(t, updaterOf(home).Resume(t.Context()))
-	db, err := store.Open(t.Context(), u.database)
+	db, err = store.Open(t.Context(), u.database)
 	must(t, err)
 	must(t, db.Close())
 	_, err = os.Stat(u.path("abandoned-" + u.latest.ID + ".db"))
