@@ -1,19 +1,34 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# Updates compare versions, so a commit after a tag is v1.2.0+3.gabc1234, and one with no tag is older than any release.
+VERSION ?= $(or $(shell git describe --tags --match 'v[0-9]*' --always --dirty 2>/dev/null \
+	| sed -E 's/-([0-9]+)-g([0-9a-f]+)/+\1.g\2/; s/^[0-9a-f]/v0.0.0-g&/'),dev)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GOLANGCI_LINT ?= golangci-lint
 TSC ?= tsc
 
-.PHONY: build release run test test-live compat worker-compat mcp-conformance bench lint lint-web clean
+AS_ROOT := $(filter 0,$(shell id -u))
+PREFIX ?= $(if $(AS_ROOT),/usr/local,$(HOME)/.local)
+# Recipes read these from the environment, where a space or a quote stays text.
+export PREFIX DESTDIR
+
+.PHONY: build install uninstall dist release run test test-live compat worker-compat mcp-conformance bench lint lint-web clean
 
 build:
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/crewgate
 	CGO_ENABLED=0 GOOS=linux go build -trimpath -ldflags '-s -w' -o bin/ ./cmd/crewgate-runner
 
-# A signed release for this machine's platform, in dist/. VERSION must be like v1.2.0.
-release: build
-	mkdir -p dist
-	cp bin/crewgate dist/crewgate-$$(go env GOOS)-$$(go env GOARCH)
-	cp bin/crewgate-runner dist/crewgate-runner-linux-$$(go env GOARCH)
-	cd dist && shasum -a 256 crewgate-* > SHA256SUMS
+# Under sudo it installs what is built already, as root may have no Go.
+install: $(if $(and $(AS_ROOT),$(SUDO_USER),$(wildcard bin/crewgate)),,build)
+	@packaging/files install "$$DESTDIR" "$$PREFIX"
+
+uninstall:
+	@packaging/files uninstall "$$DESTDIR" "$$PREFIX"
+
+# Archives, Debian packages and the bare programs that an update fetches, in dist/.
+dist: build
+	packaging/dist '$(VERSION)' $(PLATFORMS)
+
+# dist/, signed as a source of updates. VERSION must be like v1.2.0.
+release: dist
 	minisign -Sm dist/SHA256SUMS -t 'crewgate $(VERSION)' $(if $(SECRET_KEY),-s '$(SECRET_KEY)')
 
 run: build
@@ -59,4 +74,4 @@ lint-web:
 	$(TSC) -p gateway/internal/console/web
 
 clean:
-	rm -rf bin .cache
+	rm -rf bin dist .cache

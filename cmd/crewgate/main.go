@@ -29,6 +29,7 @@ type exitCode int
 func (e exitCode) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 func main() {
+	version = builtVersion(version)
 	err := newRoot().ExecuteContext(context.Background())
 	if code, ok := errors.AsType[exitCode](err); ok {
 		os.Exit(int(code))
@@ -59,7 +60,7 @@ func newRoot() *cobra.Command {
 		a.gatewayCommand(), a.initCommand(), a.configCommand(), a.keyCommand(), a.consoleCommand(),
 		a.chatCommand(), a.demoCommand(), a.approvalsCommand(), a.grantsCommand(), a.nodeCommand(), a.mcpCommand(),
 		a.statusCommand(), a.usageCommand(), a.sessionsCommand(), a.auditCommand(), a.policyCommand(),
-		a.sandboxCommand(), a.crewCommand(), a.skillsCommand(), a.pluginsCommand(),
+		a.serviceCommand(), a.sandboxCommand(), a.crewCommand(), a.skillsCommand(), a.pluginsCommand(),
 		a.browserCommand(), a.doctorCommand(), a.scanCommand(),
 		a.channelsCommand(), a.pairingCommand(), a.cronCommand(), a.backupCommand(), a.restoreCommand(),
 	)
