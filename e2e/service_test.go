@@ -58,7 +58,7 @@ func managed(t *testing.T, env ...string) (*rig.Gateway, string) {
 	return g, home
 }
 
-func wantRefusal(t *testing.T, g *rig.Gateway, part string, args ...string) {
+func wantFailure(t *testing.T, g *rig.Gateway, part string, args ...string) {
 	t.Helper()
 	said, err := g.Try(args...)
 	if wantIn(t, said, part); err == nil {
@@ -71,7 +71,7 @@ func TestAServiceIsInstalledReplacedAndRemoved(t *testing.T) {
 	for manager, file := range map[string]string{"systemd": ".config/systemd/user/crewgate.service", "launchd": "Library/LaunchAgents/io.github.crewgate.plist"} {
 		t.Run(manager, func(t *testing.T) {
 			g, home := managed(t, "OPENAI_API_KEY=only-in-this-shell")
-			wantRefusal(t, g, "There is no service", "service", "status", "--manager", manager)
+			wantFailure(t, g, "There is no service", "service", "status", "--manager", manager)
 			for range 2 {
 				said, _ := g.Try("service", "install", "--manager", manager)
 				wantIn(t, said, "is ready at ws://", file, "does not get this shell's OPENAI_API_KEY")
@@ -86,7 +86,7 @@ func TestAServiceIsInstalledReplacedAndRemoved(t *testing.T) {
 
 			wantIn(t, g.Run("service", "uninstall", "--manager", manager), "removed")
 			wantIn(t, g.Run("service", "uninstall", "--manager", manager), "There is no service")
-			wantRefusal(t, g, "no gateway is serving", "service", "health")
+			wantFailure(t, g, "no gateway is serving", "service", "health")
 		})
 	}
 }
@@ -95,28 +95,28 @@ func TestAServiceThatCannotWorkSaysWhy(t *testing.T) {
 	t.Parallel()
 	g, home := managed(t, "ONLY_HERE=0123456789abcdef0123")
 	install := []string{"service", "install", "--manager", "systemd"}
-	wantRefusal(t, g, "--user needs --system", append(install, "--user", "nobody")...)
-	wantRefusal(t, g, "should not run as root", append(install, "--print", "--system", "--user", "root")...)
-	wantRefusal(t, g, "create the account", append(install, "--print", "--system", "--user", "no-such-account")...)
-	wantRefusal(t, g, "control character", append(install, "--config", "a\nExecStartPre=b")...)
+	wantFailure(t, g, "--user needs --system", append(install, "--user", "nobody")...)
+	wantFailure(t, g, "should not run as root", append(install, "--print", "--system", "--user", "root")...)
+	wantFailure(t, g, "create the account", append(install, "--print", "--system", "--user", "no-such-account")...)
+	wantFailure(t, g, "control character", append(install, "--config", "a\nExecStartPre=b")...)
 	g.Write("other.yaml", "gateway: {auth: {token: '${ONLY_HERE}'}}")
-	wantRefusal(t, g, "ONLY_HERE", append(install, "--config", "other.yaml")...)
+	wantFailure(t, g, "ONLY_HERE", append(install, "--config", "other.yaml")...)
 
 	g.Start()
-	wantRefusal(t, g, "stop it first", install...)
+	wantFailure(t, g, "stop it first", install...)
 	g.Stop()
 
 	if err := os.WriteFile(home+"/broken", nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	wantRefusal(t, g, "journalctl --user -u crewgate", install...)
-	wantRefusal(t, g, "auto-restart", "service", "status", "--manager", "systemd")
+	wantFailure(t, g, "journalctl --user -u crewgate", install...)
+	wantFailure(t, g, "auto-restart", "service", "status", "--manager", "systemd")
 
 	if err := os.WriteFile(home+"/.config/systemd/user/crewgate.service", []byte("[Service]\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	wantRefusal(t, g, "was not written by crewgate", install...)
-	wantRefusal(t, g, "was not written by crewgate", "service", "uninstall", "--manager", "systemd")
+	wantFailure(t, g, "was not written by crewgate", install...)
+	wantFailure(t, g, "was not written by crewgate", "service", "uninstall", "--manager", "systemd")
 }
 
 func TestOddPathsStayTextInAServicesFile(t *testing.T) {
