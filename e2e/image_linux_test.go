@@ -74,12 +74,12 @@ func deploy(t *testing.T, model *fakemodel.Server) deployment {
 		}
 	}
 	t.Cleanup(func() {
-		const remove = `docker logs "$GATEWAY" || true; docker-compose down --volumes; docker rmi crewgate:latest crewgate-test:{golang,debian}`
+		const remove = `docker logs "$GATEWAY" || true; docker-compose down --volumes; docker image prune -af --filter label=stand-in`
 		if output, _ := d.command(remove).CombinedOutput(); t.Failed() {
 			t.Logf("%s", output)
 		}
 	})
-	d.run(`for base in golang debian; do "$ROOT/internal/testkit/engine/standins" $base | docker import - crewgate-test:$base; done
+	d.run(`for base in golang debian; do "$ROOT/internal/testkit/engine/standins" $base | docker import -c 'LABEL stand-in=yes' - crewgate-test:$base; done
 		docker build --force-rm --target gateway -t crewgate:latest --build-arg VERSION=v1.2.0 --build-arg GO_BASE=crewgate-test:golang \
 			--build-arg={GATEWAY,NODE,SANDBOX}_BASE=crewgate-test:debian "$ROOT"
 		cp "$ROOT/compose.yaml" .

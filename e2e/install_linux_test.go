@@ -35,8 +35,8 @@ func openFolder(t *testing.T) string {
 }
 
 func newStranger(t *testing.T, env ...string) *stranger {
-	s := &stranger{t: t, home: openFolder(t)}
-	s.env = append(env, "HOME="+s.home, "CREWGATE_GATEWAY_PORT=0", "DOCKER_HOST=unix://"+s.home+"/none",
+	s := &stranger{t: t, home: openFolder(t), env: env}
+	s.env = append(s.env, "HOME="+s.home, "CREWGATE_GATEWAY_PORT=0", "DOCKER_HOST=unix://"+s.home+"/none",
 		"PATH="+s.home+"/.local/bin:"+s.home+"/usr/bin:/usr/bin:/bin")
 	if os.Geteuid() == 0 {
 		s.rights = &syscall.Credential{Uid: 54321, Gid: 54321}

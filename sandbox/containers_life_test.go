@@ -151,7 +151,7 @@ func TestAMissingPartIsNamedWithItsFix(t *testing.T) {
 	exitingRunner.Runner = testkit.Program(t, "busybox")
 	for e, want := range map[engine.Engine]string{
 		noImage:       "lacks the image crewgate-test:absent; run `crewgate sandbox build`",
-		noRunner:      "`make build` writes it",
+		noRunner:      "put it beside crewgate",
 		wrongRunner:   "not crewgate-runner as a static Linux program",
 		exitingRunner: "exited with code 127, saying",
 	} {

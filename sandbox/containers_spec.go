@@ -142,7 +142,7 @@ func (o order) tmpfs(user folders.User) map[string]string {
 }
 
 func findRunner(cfg *configs.Config) (string, error) {
-	const fix = "`make build` writes it beside crewgate, and CREWGATE_RUNNER names another place"
+	const fix = "`make install` and the packages put it beside crewgate, and CREWGATE_RUNNER names another place"
 	path := docker.Getenv(cfg.Environ(), "CREWGATE_RUNNER")
 	if path == "" {
 		self, err := os.Executable()

@@ -54,7 +54,7 @@ func (l Launchd) State(ctx context.Context) (State, error) {
 
 func (l Launchd) target() string { return l.Domain + "/" + label }
 
-func (Launchd) define(job Job) (string, error) {
+func (Launchd) define(job Job) (string, error) { //nolint:unparam // systemd's can fail
 	var plist strings.Builder
 	plist.WriteString(plistHead)
 	if job.Account != "" {
