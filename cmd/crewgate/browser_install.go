@@ -24,7 +24,7 @@ func (a *app) browserInstallCommand() *cobra.Command {
 			if err := browser.Install(cfg.Home); err != nil {
 				return err
 			}
-			return a.reportChecks(cmd, examineBrowser(cmd.Context(), cfg))
+			return a.reportChecks(cmd, doctor.Browser(cmd.Context(), cfg))
 		},
 	}
 }

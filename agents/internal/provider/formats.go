@@ -50,8 +50,8 @@ var formats = map[string]format{
 
 // endpoint is where a model is called, and with what credentials.
 type endpoint struct {
-	url, host string
-	header    http.Header
+	url, listURL, host string
+	header             http.Header
 	// secrets are masked in errors.
 	secrets []string
 }
@@ -65,10 +65,12 @@ func newEndpoint(f format, base *url.URL, p configs.Provider, origin model.Origi
 	if !versionSuffix.MatchString(u.Path) {
 		u.Path += f.version
 	}
+	list := u
+	list.Path += "/models"
 	u.Path += strings.Replace(f.path, "{model}", strings.TrimPrefix(origin.Model, "models/"), 1)
 	u.RawQuery = strings.Trim(u.RawQuery+"&"+f.query, "&")
 
-	e := &endpoint{url: u.String(), host: u.Host, header: http.Header{
+	e := &endpoint{url: u.String(), listURL: list.String(), host: u.Host, header: http.Header{
 		"Content-Type": {"application/json"},
 		"Accept":       {"text/event-stream"},
 		"User-Agent":   {"crewgate"},

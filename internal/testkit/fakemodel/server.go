@@ -50,6 +50,9 @@ func New(tb testing.TB, opts Options) *Server {
 	for _, w := range []Wire{Chat, DeepSeek, OpenRouter} {
 		mux.Handle("POST /"+string(w)+"/v1/chat/completions", s.handler(w, chat{}))
 	}
+	for _, w := range Wires() {
+		mux.Handle("GET /"+string(w)+"/{version}/models", listModels(w))
+	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.noteRefusal("no such endpoint: " + r.Method + " " + r.URL.Path)
 		http.NotFound(w, r)
@@ -116,10 +119,27 @@ func (s *Server) handler(wire Wire, d dialect) http.HandlerFunc {
 	}
 }
 
+func keyOf(r *http.Request, wire Wire) string {
+	own := map[Wire]string{Anthropic: "X-Api-Key", Gemini: "X-Goog-Api-Key"}[wire]
+	return cmp.Or(r.Header.Get(own), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+}
+
+// listModels names the one model test. OpenRouter's list needs no key.
+func listModels(wire Wire) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch given := keyOf(r, wire); {
+		case given != Key && wire != OpenRouter:
+			badKey(wire, given).write(w, wire)
+		case wire == Gemini:
+			_, _ = io.WriteString(w, `{"models":[{"name":"models/test"}]}`)
+		default:
+			_, _ = io.WriteString(w, `{"data":[{"id":"test"}]}`)
+		}
+	}
+}
+
 func (s *Server) admit(x *exchange, d dialect) *fault {
-	own := map[Wire]string{Anthropic: "X-Api-Key", Gemini: "X-Goog-Api-Key"}[x.Wire]
-	given := cmp.Or(x.http.Header.Get(own), strings.TrimPrefix(x.http.Header.Get("Authorization"), "Bearer "))
-	if given != Key {
+	if given := keyOf(x.http, x.Wire); given != Key {
 		return badKey(x.Wire, given)
 	}
 	if err := d.parse(x); err != nil {
