@@ -204,7 +204,12 @@ func readElsewhere(shape string, n *doc.Node) bool {
 		return true
 	}
 	_, ofEntry, _ := strings.Cut(shape, ".allowlist.*.")
-	return slices.Contains([]string{"id", "source", "commandText", "lastUsedAt", "lastUsedCommand", "lastResolvedPath"}, ofEntry)
+	return slices.Contains(notesOfAllowEntry(), ofEntry)
+}
+
+// notesOfAllowEntry returns the keys in which OpenClaw keeps an entry's history.
+func notesOfAllowEntry() []string {
+	return []string{"id", "source", "commandText", "lastUsedAt", "lastUsedCommand", "lastResolvedPath"}
 }
 
 // readEnvSection takes variables from env.vars, and from env itself.

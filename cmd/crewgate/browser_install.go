@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crewgate/crewgate/browser"
+	"github.com/crewgate/crewgate/cmd/crewgate/internal/doctor"
 )
 
 func (a *app) browserInstallCommand() *cobra.Command {

@@ -43,6 +43,17 @@ func (a *app) configCommand() *cobra.Command {
 			Use: "rollback", Short: "Go back to the last good config, or to the one before it",
 			Args: cobra.NoArgs, RunE: a.rollBackConfig,
 		},
+		a.reports(&cobra.Command{
+			Use: "schema", Short: "Print the config's JSON Schema, for an editor", Args: cobra.NoArgs,
+			Example: "  crewgate config schema > ~/.crewgate/crewgate.schema.json",
+			RunE: func(cmd *cobra.Command, _ []string) error {
+				schema, err := configs.Schema()
+				if err == nil {
+					_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", schema)
+				}
+				return err
+			},
+		}),
 	)
 	return cmd
 }

@@ -102,10 +102,10 @@ func Bool(text string) (value, ok bool) {
 	return false, false
 }
 
-func assignNumber(v reflect.Value, text string, tag reflect.StructTag) error {
+func boundsOf(kind reflect.Kind, tag reflect.StructTag) (least, most float64) {
 	// An int stays small enough to be a count of seconds in a time.Duration.
-	least, most := 0.0, float64(math.MaxInt32)
-	if v.Kind() == reflect.Int64 {
+	most = math.MaxInt32
+	if kind == reflect.Int64 {
 		most = 1e15
 	}
 	if bound, err := strconv.ParseFloat(tag.Get("min"), 64); err == nil {
@@ -114,6 +114,11 @@ func assignNumber(v reflect.Value, text string, tag reflect.StructTag) error {
 	if bound, err := strconv.ParseFloat(tag.Get("max"), 64); err == nil {
 		most = bound
 	}
+	return least, most
+}
+
+func assignNumber(v reflect.Value, text string, tag reflect.StructTag) error {
+	least, most := boundsOf(v.Kind(), tag)
 	number, err := strconv.ParseFloat(text, 64)
 	if whole, hexErr := strconv.ParseInt(text, 0, 64); err != nil && hexErr == nil {
 		number, err = float64(whole), nil
