@@ -41,7 +41,7 @@ func validate(tb testing.TB, name, text string) error {
 	tb.Helper()
 	schema, err := resolvedSchema()
 	must(tb, err)
-	root, err := doc.Parse(name, []byte(text))
+	root, err := doc.Parse(name, text)
 	must(tb, err)
 	var value any
 	must(tb, json.Unmarshal([]byte(root.JSON()), &value))
@@ -62,7 +62,7 @@ func TestTheSchemaAdmitsWhatTheLoaderDoes(t *testing.T) {
 		`{$include: [part.yaml], tools: {deny: {$include: list.yaml}, exec: {$include: part.yaml}}}`,
 		`agents: {defaults: {model: openai/x, sandbox: {perSession: true, docker: {cpus: 0.5}}, models: {a/b: {params: {max_tokens: 5}}}}, list: [{id: 7, default: true, tools: {web: 1, exec: {mode: ask, timeoutSec: 5}}}]}`,
 		`tools: {exec: {applyPatch: {enabled: true, workspaceOnly: true}, allowlist: [ls, true, {pattern: git, lastUsedAt: 5}]}}`,
-		`security: {api_keys: [0123456789abcdefg, {source: env, id: KEY}, {key: "${KEY}", user: 7}], api_key_header: X-K, tool_access: all, env_blocklist: [A], policyTests: [{tool: exec, args: {a: [1]}, expect: ask}]}`,
+		`security: {api_keys: [0123456789abcdefg, {source: env, id: KEY}, {key: "${KEY}2", user: 7}], api_key_header: X-K, tool_access: all, env_blocklist: [A], policyTests: [{tool: exec, args: {a: [1]}, expect: ask}]}`,
 		`channels: {telegram: {allowFrom: [123], streaming: false, allowBots: mentions, groups: {-100: {allow: true}}, accounts: {b: {streamMode: block}}}}`,
 		`{mcpServers: {a: {command: x, description: y, env: {N: 1, _JAVA_OPTIONS: z}}}, env: {A: 1, vars: {B: c}}, secrets: {providers: {v: {source: file, path: x, mode: singleValue}}}}`,
 		`bindings: [{agentId: main, comment: x, match: {channel: slack, peer: {kind: dm, id: 5}}}]`,
@@ -189,5 +189,17 @@ func describeFields(typeName string, fields []*ast.Field, into map[string]string
 			}
 			return strings.NewReplacer("nil", "unset", "Nil", "Unset").Replace(word)
 		})
+	}
+}
+
+func TestTheSchemaAdmitsTheExamples(t *testing.T) {
+	paths, _ := filepath.Glob("examples/*.yaml")
+	for _, path := range paths {
+		if err := validate(t, path, read(t, configs.Options{Home: "."}, path)); err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+	if len(paths) == 0 {
+		t.Error("there are no examples")
 	}
 }

@@ -218,7 +218,7 @@ func TestDoctorFindsADamagedOrNewerDatabaseAndLeavesIt(t *testing.T) {
 	tamper(t, c.Gateway, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)`)
 	const page = 4096
 	for text, want := range map[string]string{
-		c.Read("crewgate.db"): "from a newer release",
+		c.Read("crewgate.db"):                               "from a newer release",
 		sound[:len(sound)-page] + strings.Repeat("x", page): "crewgate.db",
 		strings.Repeat("no database ", page):                "cannot be read",
 	} {
@@ -346,8 +346,11 @@ func TestDoctorFindsRiskySettingsAndNotTheirFixes(t *testing.T) {
 		"open DMs":       {capped + open, "can write to it, and have main use exec", capped + open + "tools: {toolsBySender: {'*': {profile: minimal}}}"},
 		"customers":      {capped + open, "can write to it", capped + open + external},
 		"open groups":    {capped + bot + "groupPolicy: open}}", "add it to a group", bot + "groups: {'*': {}, '-100': {}}}}"},
-		"one session":    {bot + "}}\nsession: {dmScope: main}", "share one conversation", ""},
 		"no budget":      {open + external, "nothing caps", ""},
+		"uncapped user": {
+			"security: {apiKeys: [{key: a-key-for-alice-1234, user: alice}]}", "nothing caps",
+			"security: {apiKeys: [{key: a-key-for-alice-1234, user: alice}], budgets: {users: {alice: {tokens: 0}}}}",
+		},
 		"key in clear": {
 			"models: {providers: {far: {baseUrl: 'http://example.com', apiKey: a-real-key-123}}}", "without TLS",
 			"models: {providers: {far: {baseUrl: 'https://example.com', apiKey: a-real-key-123}}}",

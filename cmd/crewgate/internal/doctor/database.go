@@ -29,7 +29,7 @@ func (e *examination) database(ctx context.Context) []Check {
 }
 
 func (e *examination) condition(ctx context.Context, found store.Condition, err error) Check {
-	const restore = "stop the gateway, keep a copy of the file, and run `crewgate restore` with your latest backup"
+	const restore = "stop the gateway, and run `crewgate restore --replace FILE` with your latest backup"
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return fine("there is none yet; the first start makes it")
@@ -37,7 +37,7 @@ func (e *examination) condition(ctx context.Context, found store.Condition, err 
 		return failure(err.Error(), "run this as the user whose gateway it is")
 	case found.Format > found.Latest:
 		return failure(fmt.Sprintf("%s has format %d, from a newer release; this one knows up to %d", e.Database, found.Format, found.Latest),
-			"install the newer release again, or run `crewgate restore` with a backup from before the upgrade")
+			"install the newer release again, or run `crewgate restore --replace FILE` with a backup from before the upgrade")
 	case err != nil && ctx.Err() != nil:
 		return warning(fmt.Sprintf("%s (%s) could not be read in %s", e.Database, size(found.Bytes), startTime), "try again when the disk is less busy")
 	case err != nil:
@@ -51,7 +51,7 @@ func (e *examination) condition(ctx context.Context, found store.Condition, err 
 }
 
 func room(free, databaseBytes int64) Check {
-	const fix = "free some space, keep less history (docs/limits.md), or move the state folder and set CREWGATE_HOME"
+	const fix = "free some space, lower storage.retentionDays, or move the state folder and set CREWGATE_HOME"
 	finding := size(free) + " free on its disk"
 	switch {
 	case free < leastRoom:

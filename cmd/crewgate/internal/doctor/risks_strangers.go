@@ -10,10 +10,13 @@ import (
 	"github.com/crewgate/crewgate/security"
 )
 
-// strangerRisks reports what people other than the owners can do, see and spend.
+// strangerRisks reports what people other than the owners can do and spend.
 func (e *examination) strangerRisks() (checks []Check) {
 	cfg := e.Config
-	othersSpend := cfg.Hooks.Enabled || slices.ContainsFunc(cfg.Security.APIKeys, func(k configs.APIKey) bool { return k.Role != configs.RoleOwner })
+	budgets, none := cfg.Security.Budgets, configs.Budget{}
+	othersSpend := cfg.Hooks.Enabled || slices.ContainsFunc(cfg.Security.APIKeys, func(k configs.APIKey) bool {
+		return k.Role != configs.RoleOwner && budgets.PerUser == none && budgets.Users[k.User] == none
+	})
 	for _, account := range cfg.Accounts() {
 		// Under any policy but disabled, a * admits everyone.
 		if account.DMPolicy != "disabled" && slices.Contains(account.AllowFrom, "*") {
@@ -25,11 +28,8 @@ func (e *examination) strangerRisks() (checks []Check) {
 			checks = append(checks, e.openChat(account, "unlisted", "add it to a group", "set groupPolicy to allowlist and list the groups by id")...)
 		}
 	}
-	if cfg.Session.DMScope == "main" && len(cfg.Accounts()) > 0 {
-		checks = append(checks, e.risk("session.dmScope", "all who write to a bot share one conversation, and can learn what the others said", "run `crewgate config set session.dmScope per-channel-peer`"))
-	}
-	// A cap for each user is none, where anyone can be a new user.
-	if b := cfg.Security.Budgets; othersSpend && b.Daily == (configs.Budget{}) && b.PerAgent == (configs.Budget{}) {
+	// In an open chat anyone can be a new user, so a cap for each does not count.
+	if othersSpend && budgets.Daily == none && budgets.PerAgent == none {
 		checks = append(checks, e.risk("security.budgets.daily", "others can start work, and nothing caps what a day costs", "set a cap, as in `crewgate config set security.budgets.daily.usd 20`"))
 	}
 	return checks
