@@ -26,8 +26,7 @@ type AgentDefaults struct {
 	// ContextTokens caps every model's context window. Zero sets no cap.
 	ContextTokens int `json:"contextTokens"`
 	// UserTimezone is an IANA name, for the time told to the model and the day
-	// that budgets count. The default is the machine's, which time.LoadLocation
-	// knows as Local.
+	// that budgets count. The default is the machine's, whose name is Local.
 	UserTimezone           string     `json:"userTimezone"`
 	SkipBootstrap          bool       `json:"skipBootstrap"`
 	BootstrapMaxChars      int        `json:"bootstrapMaxChars" min:"1"`      // default 20000

@@ -184,10 +184,8 @@ func readElsewhere(shape string, n *doc.Node) bool {
 	case "env", "secrets", "meta", "wizard", "bindings.*.comment", "agents.entries.*.default",
 		"tools.exec.applyPatch", "agents.entries.*.tools.exec.applyPatch":
 		return true
-	case "execApprovals.socket", "mcpServers", "mcp.servers.*.description":
+	case "execApprovals.socket", "execApprovals.version", "mcpServers", "mcp.servers.*.description":
 		return true
-	case "execApprovals.version":
-		return n.Text == "1"
 	case "execApprovals.defaults.autoAllowSkills", "execApprovals.agents.*.autoAllowSkills":
 		on, valid := decode.Bool(n.Text)
 		return valid && !on
@@ -246,6 +244,19 @@ func (l *loader) addVariables(path string, variables map[string]string) {
 			l.report.Warnf(path, l.node(doc.Join(path, name)), "this variable is ignored; a name holds letters, digits and _, and a value no NUL")
 		}
 	}
+}
+
+// fromHome replaces a leading ~/ in what may also be a bare name, as no shell has done so.
+func (l *loader) fromHome(key, path string) string {
+	if !strings.HasPrefix(path, "~/") {
+		return path
+	}
+	expanded, err := l.env.ExpandHome(path)
+	if err != nil {
+		l.errorf(key, "%v", err)
+		return path
+	}
+	return expanded
 }
 
 // node returns the node that set a key, or nil.

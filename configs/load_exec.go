@@ -21,6 +21,9 @@ func (l *loader) readExecApprovals(req source.Request) source.Document {
 	req.Path, req.MayBeAbsent = filepath.Join(l.home, "exec-approvals.json"), true
 	document := source.Assemble(req, &l.report)
 	openclaw.RespellExecApprovals(document.Root, execApprovalsKey, &l.report)
+	if version := document.Root.Get("version"); version != nil && version.Text != "1" && version.Text != "1.0" {
+		l.report.Errorf(execApprovalsKey+".version", version, "only version 1 of this file is known; write it in that form, or upgrade Crewgate")
+	}
 	file := &l.config.ExecApprovals
 	l.decoder.Into(file, document.Root, decode.Place{Path: execApprovalsKey, Shape: execApprovalsKey, Strict: true, Needed: true})
 

@@ -52,6 +52,7 @@ func (l *loader) addMCPServers(path string, servers map[string]MCPServer) {
 		case taken:
 			l.errorf(s.Key, "its tools would be named like those of %s; rename one of the two", other.Key)
 		default:
+			s.Command = l.fromHome(s.Key+".command", s.Command)
 			l.finishMCPServer(&s)
 			l.config.MCP.Servers[name] = s
 		}

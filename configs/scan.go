@@ -25,7 +25,7 @@ type Scan struct {
 func (l *loader) finishScan(req source.Request, files source.Files) {
 	const key = "security.scan.policy"
 	s := &l.config.Security.Scan
-	s.Mode, s.Policy = cmp.Or(s.Mode, "inform"), cmp.Or(s.Policy, l.env.Get("TOOL_SAFETY_POLICY_PATH"))
+	s.Mode, s.Policy = cmp.Or(s.Mode, "inform"), l.fromHome(key, cmp.Or(s.Policy, l.env.Get("TOOL_SAFETY_POLICY_PATH")))
 	if s.Policy == "" {
 		return
 	}

@@ -1,6 +1,7 @@
 package configs_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"go/ast"
@@ -133,6 +134,8 @@ func TestDescriptionsAreTheFieldsComments(t *testing.T) {
 	inConfig := map[string]bool{}
 	eachStruct(reflect.TypeFor[configs.Config](), inConfig)
 	structs, found := map[string]*ast.StructType{}, map[string]string{}
+	// words holds what stands in a description for a word of Go's.
+	words := map[string]string{"nil": "unset", "Nil": "Unset"}
 	sources, _ := filepath.Glob("*.go")
 	for _, source := range sources {
 		file, err := parser.ParseFile(token.NewFileSet(), source, nil, parser.ParseComments)
@@ -141,11 +144,16 @@ func TestDescriptionsAreTheFieldsComments(t *testing.T) {
 			if spec, ok := n.(*ast.TypeSpec); ok && inConfig[spec.Name.Name] {
 				structs[spec.Name.Name], _ = spec.Type.(*ast.StructType)
 			}
+			if spec, ok := n.(*ast.ValueSpec); ok && spec.Names[0].IsExported() && len(spec.Values) == 1 {
+				if value, ok := spec.Values[0].(*ast.BasicLit); ok {
+					words[spec.Names[0].Name] = strings.Trim(value.Value, `"`)
+				}
+			}
 			return true
 		})
 	}
 	for name, fields := range structs {
-		describeFields(name, fields.Fields.List, found)
+		describeFields(name, fields.Fields.List, words, found)
 	}
 	want, err := json.MarshalIndent(found, "", "  ")
 	if must(t, err); *update {
@@ -169,7 +177,7 @@ func eachStruct(t reflect.Type, names map[string]bool) {
 }
 
 // describeFields writes each field's name, where a comment has it, as its key.
-func describeFields(typeName string, fields []*ast.Field, into map[string]string) {
+func describeFields(typeName string, fields []*ast.Field, words, into map[string]string) {
 	keys := map[string]string{}
 	for _, field := range fields {
 		if field.Tag != nil && len(field.Names) == 1 {
@@ -184,10 +192,7 @@ func describeFields(typeName string, fields []*ast.Field, into map[string]string
 			continue
 		}
 		into[typeName+"."+keys[field.Names[0].Name]] = regexp.MustCompile(`\w+`).ReplaceAllStringFunc(text, func(word string) string {
-			if key := keys[word]; key != "" {
-				return key
-			}
-			return strings.NewReplacer("nil", "unset", "Nil", "Unset").Replace(word)
+			return cmp.Or(keys[word], words[word], word)
 		})
 	}
 }

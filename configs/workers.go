@@ -33,6 +33,7 @@ func (l *loader) finishWorkers() {
 		if name == "" || name != MCPServerName(name) {
 			l.errorf(key, "a worker's name is up to %d lower-case letters and digits, with - or a single _ between them", maxServerName)
 		}
+		w.Command = l.fromHome(key+".command", w.Command)
 		program := w.Command
 		if filepath.IsAbs(program) {
 			program = filepath.Base(program)

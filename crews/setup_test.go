@@ -38,7 +38,7 @@ func TestSetupKeepsTheOwnersAgentsAndBindings(t *testing.T) {
 
 func TestAddonsBringTemplatesAndRunNothing(t *testing.T) {
 	f := bare(t, "logging: {level: info}\n")
-	f.write("addons/news/addon.json", "\ufeff{\"name\": \"news\",\r\n\"version\": \"1.2\", \"auto-activate\": true}")
+	f.write("addons/news/addon.json", "\ufeff{\"name\": \"news\",\r\n\"version\": 1.2, // a note\n\"tools\": [], \"auto-activate\": true,}")
 	f.write("addons/news/crew/editor/soul.md", "You edit.")
 	f.write("addons/news/crew/hollow/AGENTS.md", "No soul.")
 	f.write("addons/news/overrides.sh", "touch "+filepath.Join(f.dir, "ran"))

@@ -143,6 +143,8 @@ func TestTheCommandsThatTheManualNamesExist(t *testing.T) {
 // alternatives is a last word such as list|approve|remove, which a shell would take for a pipeline.
 var alternatives = regexp.MustCompile(`^(crewgate (?:[a-z]+ )*)([a-z]+(?:\\?\|[a-z]+)+)$`)
 
+var placeholder = regexp.MustCompile(`<[\w -]+>`)
+
 func callsOfCrewgate(script string) (calls [][]string) {
 	if match := alternatives.FindStringSubmatch(script); match != nil {
 		for last := range strings.SplitSeq(strings.ReplaceAll(match[2], `\`, ""), "|") {
@@ -150,7 +152,7 @@ func callsOfCrewgate(script string) (calls [][]string) {
 		}
 		return calls
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(strings.NewReplacer("<", "", ">", "").Replace(script)), "")
+	file, err := syntax.NewParser().Parse(strings.NewReader(placeholder.ReplaceAllString(script, "X")), "")
 	if err != nil {
 		return nil // Most code spans are no shell.
 	}
@@ -163,8 +165,8 @@ func callsOfCrewgate(script string) (calls [][]string) {
 			if words[0] == "sudo" && len(words) > 1 {
 				words = words[1:]
 			}
-			// One is Slack's slash command, and the other what --version prints.
-			if filepath.Base(words[0]) == "crewgate" && words[0] != "/crewgate" && !strings.HasPrefix(script, "crewgate version") {
+			// With a bare slash it is Slack's command.
+			if filepath.Base(words[0]) == "crewgate" && words[0] != "/crewgate" {
 				calls = append(calls, words[1:])
 			}
 		}
@@ -183,8 +185,8 @@ func unknownIn(args []string) string {
 		args = args[:end]
 	}
 	cmd, rest, err := root.Find(args)
-	if err != nil {
-		return err.Error()
+	if err != nil && args[0] != strings.ToUpper(args[0]) {
+		return "command " + args[0]
 	}
 	cmd.InitDefaultHelpFlag()
 	cmd.Flags().AddFlagSet(cmd.InheritedFlags())

@@ -23,7 +23,7 @@ agents:
       docker: {memory: 1g, cpus: 1, pidsLimit: 256}
 
 tools:
-  # Nothing that works outside the sandbox, and no change of config by an agent.
+  # No program that runs outside the sandbox, and no change of config by an agent.
   deny: [browser, worker, nodes, gateway]
   ask: [cron]
   exec:

@@ -128,7 +128,7 @@ func assignNumber(v reflect.Value, text string, tag reflect.StructTag) error {
 	case v.CanFloat() && inRange:
 		v.SetFloat(number)
 	case v.CanFloat():
-		return fmt.Errorf("expected a number from %.0f to %.0f, such as 1.5, with no unit or commas", least, most)
+		return fmt.Errorf("expected a number from %.0f to %.0f, such as 0.5, with no unit or commas", least, most)
 	case inRange && number == math.Trunc(number):
 		v.SetInt(int64(number))
 	default:

@@ -2,10 +2,11 @@ package library
 
 import (
 	"cmp"
-	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/crewgate/crewgate/configs"
 )
 
 // Addon is a folder of templates and skills.
@@ -42,11 +43,11 @@ func readAddon(folder string) Addon {
 	var a Addon
 	text, err := Read(folder, "addon.json")
 	if err == nil {
-		err = json.Unmarshal([]byte(text), &a)
+		a, err = configs.DecodeManifest[Addon]("addon.json", text)
 	}
 	a = Addon{Name: cmp.Or(a.Name, filepath.Base(folder)), Version: a.Version, Description: a.Description, AutoActivate: a.AutoActivate, folder: folder}
 	if err != nil {
-		a.Problem = "its addon.json cannot be read: " + err.Error()
+		a.Problem = "its manifest cannot be read: " + err.Error()
 		return a
 	}
 	glob := func(pattern string) []string {
