@@ -57,7 +57,7 @@ func newRoot() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "config `file`, in YAML, JSON or JSON5 (default $CREWGATE_HOME/crewgate.yaml)")
 	root.AddCommand(
-		a.gatewayCommand(), a.initCommand(), a.configCommand(), a.keyCommand(), a.consoleCommand(),
+		a.gatewayCommand(), a.initCommand(), a.importCommand(), a.configCommand(), a.keyCommand(), a.consoleCommand(),
 		a.chatCommand(), a.demoCommand(), a.approvalsCommand(), a.grantsCommand(), a.nodeCommand(), a.mcpCommand(),
 		a.statusCommand(), a.usageCommand(), a.sessionsCommand(), a.auditCommand(), a.policyCommand(),
 		a.serviceCommand(), a.sandboxCommand(), a.crewCommand(), a.skillsCommand(), a.pluginsCommand(),

@@ -1,7 +1,7 @@
 //go:build compat
 
 // Package compat runs OpenClaw's own clients, and its protocol's schema, against
-// the gateway. `make compat` installs them and runs it.
+// the gateway, and imports a state folder that OpenClaw made. `make compat` installs them and runs it.
 package compat
 
 import (

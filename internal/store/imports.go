@@ -42,3 +42,10 @@ func AddPairing(p Pairing) Write {
 			p.Account, p.Sender, p.Name, p.Code, p.RequestedAt, p.ApprovedAt)
 	}
 }
+
+// MoveSession gives a session another key and space. It fails with ErrExists if the key is in use.
+func MoveSession(id, key, space string) Write {
+	return func(tx *Tx) error {
+		return tx.change(ErrExists, `UPDATE sessions SET key = $2, space = $3 WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM sessions WHERE key = $2)`, id, key, space)
+	}
+}

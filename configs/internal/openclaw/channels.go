@@ -27,6 +27,7 @@ func (r respeller) account(account *doc.Node, path string) {
 		reword(streaming, map[string]string{"true": "partial", "false": "off"})
 		lengthen(streaming, "mode")
 	}
+	liftDirectRules(account)
 	// Here a bot is only ever heard when it mentions ours.
 	reword(account.Get("allowBots"), map[string]string{"mentions": "true"})
 	for _, group := range slices.Concat(account.Get("groups").Children(), account.Get("channels").Children(), account.Get("guilds").Children()) {
@@ -35,6 +36,30 @@ func (r respeller) account(account *doc.Node, path string) {
 				r.rename(place, path, "allow", "enabled")
 			}
 		}
+	}
+}
+
+// liftDirectRules reads dm.policy, dm.allowFrom and dm.enabled, as Slack's and Discord's were once written.
+func liftDirectRules(account *doc.Node) {
+	dm := account.Get("dm")
+	lift := func(old, current string) {
+		if n := dm.Get(old); n != nil && account.Get(current) == nil {
+			dm.Remove(n)
+			n.Key, account.Items = current, append(account.Items, n)
+		}
+	}
+	lift("policy", "dmPolicy")
+	lift("allowFrom", "allowFrom")
+	if enabled := dm.Get("enabled"); enabled != nil && strings.EqualFold(enabled.Text, "true") {
+		dm.Remove(enabled)
+	} else if enabled != nil {
+		account.Remove(account.Get("dmPolicy"))
+		reword(enabled, map[string]string{"false": "disabled"})
+		enabled.Quoted = true
+		lift("enabled", "dmPolicy")
+	}
+	if dm != nil && dm.Kind == doc.Map && len(dm.Items) == 0 {
+		account.Remove(dm)
 	}
 }
 
