@@ -83,7 +83,7 @@ func TestTheSchemaRejectsTyposAndWrongTypes(t *testing.T) {
 		`gatway: {}`, `gateway: {prot: 1}`, `gateway: {port: high}`, `gateway: {port: 70000}`, `gateway: {port: 1.5}`, `gateway: {port: "$PORT"}`,
 		`gateway: {bind: everywhere}`, `gateway: 5`, `gateway: {auth: {token: {sorce: env}}}`, `browser: {enabled: maybe}`, `browser: {headless: 2}`,
 		`tools: {deny: exec}`, `tools: {deny: {a: b}}`, `tools: {deny: [[a]]}`, `tools: {exec: {mode: some}}`, `tools: {exec: {allowlist: [{patern: x}]}}`,
-		`agents: {entries: {main: {nmae: x}}}`, `agents: {list: [{id: a, sandbox: {mode: on}}]}`, `agents: {defaults: {model: [a]}}`,
+		`agents: {entries: {main: {nam: x}}}`, `agents: {list: [{id: a, sandbox: {mode: on}}]}`, `agents: {defaults: {model: [a]}}`,
 		`channels: {slack: {channels: {C1: {tools: {denny: []}}}}}`, `channels: {slack: {dmPolicy: any}}`, `$include: {a: b}`,
 	} {
 		if _, issues := configs.Load(setUp(t, files{mainFile: text})); !isFaulted(issues) {

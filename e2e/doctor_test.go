@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/crewgate/crewgate/internal/testkit"
 	"github.com/crewgate/crewgate/internal/testkit/engine"
 	"github.com/crewgate/crewgate/internal/testkit/fakechat/faketelegram"
 	"github.com/crewgate/crewgate/internal/testkit/fakemodel"
@@ -229,6 +230,35 @@ func TestDoctorFindsADamagedOrNewerDatabaseAndLeavesIt(t *testing.T) {
 	}
 	c.Write("crewgate.db", sound)
 	c.findsNothing("sound")
+	c.Write("restoring", "")
+	c.finds("error database", "was cut off")
+}
+
+func TestDoctorTriesAWrongKeyOnce(t *testing.T) {
+	c := newClinic(t, rig.Options{Config: "gateway: {auth: {rateLimit: {maxAttempts: 2}}}\n" + peerConfig("command: 'true'")})
+	c.Start()
+	cmd := c.Command("doctor")
+	cmd.Env = append(slices.Clone(cmd.Env), "CREWGATE_KEY=not-the-owners-key")
+	output, _ := cmd.Output()
+	wantIn(t, string(output), "does not tell its status", "CREWGATE_KEY", "could not be asked")
+	wantNotIn(t, c.Log(), "locked")
+	c.findsNothing()
+}
+
+func TestDoctorPassesOnWhatTheGatewayReports(t *testing.T) {
+	c := newClinic(t, scripted(func(fakemodel.Request) fakemodel.Reply { return fakemodel.Reply{Status: http.StatusPaymentRequired} }))
+	c.Start()
+	owner := c.Owner()
+	owner.Wait(owner.Send("main", "hello"))
+	c.finds("warning gateway", "add credit")
+}
+
+func TestConfigSchemaNeedsNoValidConfig(t *testing.T) {
+	t.Parallel()
+	schema := rig.New(t, rig.Options{Config: "tools: 5"}).Run("config", "schema")
+	if wantIn(t, schema, "draft-07", `"dmPolicy"`); !json.Valid([]byte(schema)) {
+		t.Error("it is not JSON")
+	}
 }
 
 func TestDoctorFindsLooseFileModes(t *testing.T) {
@@ -251,7 +281,7 @@ func TestDoctorFindsLooseFileModes(t *testing.T) {
 
 func TestDoctorFindsAFileThatSudoLeft(t *testing.T) {
 	if os.Geteuid() != 0 {
-		t.Skip("only root can give files away")
+		testkit.Missing(t, "root, who alone can give files away")
 	}
 	c := newClinic(t, rig.Options{})
 	for _, name := range []string{".", "rig.yaml"} {

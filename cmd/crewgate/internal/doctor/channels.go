@@ -35,7 +35,7 @@ func (e *examination) channels(ctx context.Context) (checks []Check) {
 
 func (e *examination) connections(ctx context.Context) (checks []Check) {
 	var report protocol.Channels
-	if err := e.Gateway(ctx, "channels.status", &report); err != nil {
+	if err := e.ask(ctx, "channels.status", &report); err != nil {
 		return []Check{notAsked(err)}
 	}
 	for _, row := range report.Accounts {

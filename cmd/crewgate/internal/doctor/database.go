@@ -10,6 +10,7 @@ import (
 	"github.com/docker/go-units"
 	"golang.org/x/sys/unix"
 
+	"github.com/crewgate/crewgate/cmd/crewgate/internal/backup"
 	"github.com/crewgate/crewgate/internal/store"
 )
 
@@ -19,6 +20,9 @@ const (
 )
 
 func (e *examination) database(ctx context.Context) []Check {
+	if err := backup.CheckWhole(e.Home); err != nil {
+		return []Check{failure(err.Error(), "restore the same backup again; until then the gateway does not start")}
+	}
 	found, err := store.Examine(ctx, e.Database)
 	checks := []Check{e.condition(ctx, found, err)}
 	var disk unix.Statfs_t

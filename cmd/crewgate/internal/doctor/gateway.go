@@ -29,6 +29,14 @@ func (e *examination) gateway(ctx context.Context) []Check {
 	return checks
 }
 
+// ask waits for the status, so that a wrong key counts towards a lockout only once.
+func (e *examination) ask(ctx context.Context, method string, result any) error {
+	if _, err := e.status(); err != nil {
+		return err
+	}
+	return e.Gateway(ctx, method, result)
+}
+
 // hasOwnSubject picks out the problems of a status that another subject reports.
 func hasOwnSubject(problem string) bool {
 	service, _, _ := strings.Cut(problem, ":")

@@ -19,7 +19,7 @@ func (e *examination) mcp(ctx context.Context) (checks []Check) {
 	var err error
 	if e.Gateway != nil {
 		// A second copy of a server could take the first one's port, lock or login.
-		err = e.Gateway(ctx, "mcp.servers", &list)
+		err = e.ask(ctx, "mcp.servers", &list)
 	} else {
 		list.Servers, err = tools.ProbeMCP(ctx, e.Config)
 	}
