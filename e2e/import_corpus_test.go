@@ -87,7 +87,7 @@ func TestEveryOpenClawConfigImportsWithAVerdictForEachKey(t *testing.T) {
 		}
 		r, verdicts := o.run(), map[string]string{}
 		for _, key := range r.Keys {
-			if verdicts[key.Key] = key.Verdict; !strings.Contains(" mapped ignored unsupported ", " "+key.Verdict+" ") {
+			if verdicts[key.Key] = key.Verdict; !slices.Contains([]string{"mapped", "ignored", "unsupported"}, key.Verdict) {
 				t.Errorf("%s has the verdict %q", key.Key, key.Verdict)
 			}
 		}

@@ -28,7 +28,7 @@ type oldHome struct {
 
 func newOldHome(t *testing.T, env ...string) oldHome {
 	home, opts := filepath.Join(t.TempDir(), "Zoë 家"), scripted(delegates)
-	opts.Env = append(env, "HOME="+home)
+	opts.Env = append([]string{"HOME=" + home}, env...)
 	o := oldHome{t: t, g: rig.New(t, opts), state: filepath.Join(home, ".openclaw")}
 	o.check(os.Remove(filepath.Join(o.g.Home, "crewgate.yaml")))
 	o.check(os.MkdirAll(o.state, 0o700))
@@ -153,6 +153,8 @@ type oldSession struct {
 	events    []string
 	// live lists the events of the live branch, for the database. Nil leaves the list out.
 	live []int
+	// before is the key of the session that had this transcript until it was reset.
+	before string
 }
 
 func (s oldSession) id() string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(s.key))) }
@@ -189,13 +191,18 @@ func (o oldHome) database(name, schema string) func(query string, args ...any) {
 func (o oldHome) storeSessions(sessions ...oldSession) {
 	exec := o.database("agents/main/agent/openclaw-agent.sqlite", `
 		CREATE TABLE session_nodes (session_key, current_session_id, entry_json);
+		CREATE TABLE session_windows (session_id, previous_session_id, reason);
 		CREATE TABLE transcript_events (session_id, seq, event_json, event_zstd, PRIMARY KEY (session_id, seq));
 		CREATE TABLE session_transcript_active_events (session_id, active_position, event_seq)`)
 	encoder, err := zstd.NewWriter(nil)
 	o.check(err)
 	defer encoder.Close()
 	for _, s := range sessions {
-		exec(`INSERT INTO session_nodes VALUES (?, ?, ?)`, s.key, s.id(), s.entry())
+		if s.before != "" {
+			exec(`INSERT INTO session_windows VALUES (?, ?, 'rollover')`, oldSession{key: s.before}.id(), s.id())
+		} else {
+			exec(`INSERT INTO session_nodes VALUES (?, ?, ?)`, s.key, s.id(), s.entry())
+		}
 		for seq, event := range s.events {
 			if seq%2 == 0 {
 				exec(`INSERT INTO transcript_events VALUES (?, ?, ?, NULL)`, s.id(), seq, event)

@@ -79,6 +79,17 @@ func TestImportFollowsResetsAndRewinds(t *testing.T) {
 	}
 }
 
+func TestTranscriptsFromBeforeARolloverStaySearchable(t *testing.T) {
+	o := newOldHome(t)
+	o.configure(fakemodel.Chat, "")
+	o.storeSessions(oldSession{key: "agent:main:main", events: oldExchange("today")}, oldSession{before: "agent:main:main", events: oldExchange("yesterday")})
+	o.run()
+	o.g.Start()
+	o.g.Owner().Ask("main", "go on")
+	wantOnly(t, contextOf(o.g), "today", "!yesterday")
+	wantOnly(t, o.g.Run("sessions", "search", "yesterday"), "agent:main:main")
+}
+
 func (o oldHome) bot(service fakechat.Service) bot {
 	o.g.Start()
 	b := bot{Service: service, Room: service.Chats(), t: o.t, g: o.g, owner: service.Person(1), guest: service.Person(2), group: service.Group(1), messages: new(atomic.Int32)}

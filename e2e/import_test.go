@@ -64,6 +64,8 @@ func TestImportRefusesWhatWouldOpenADoorOrTouchTheSource(t *testing.T) {
 	}{
 		"a misspelt restriction": {"{\n tools: {denny: ['exec']}}", "openclaw.json:2: tools.denny", nil},
 		"a cut-off file":         {"{\n\n gateway: {", "openclaw.json:3", nil},
+		"an emptied file":        {"\n", "the file is empty", nil},
+		"an agent with a bad id": {"{agents: {list: [{id: 'a b', tools: {deny: ['exec']}}]}}", "openclaw.json:1: agents.list[0]", nil},
 		"a missing folder":       {"{}", "no such file", []string{"/nonexistent"}},
 		"its own config":         {"{}", "would write to", []string{"--config", "~/.openclaw/openclaw.json"}},
 	} {
@@ -223,7 +225,7 @@ func TestImportedSchedulesRunOrSayWhyNot(t *testing.T) {
 	jobs := []string{
 		`{"id":"a","name":"brief","schedule":{"kind":"cron","expr":"0 7 * * *","tz":"Asia/Tokyo"},"payload":{"kind":"agentTurn","message":"read ~/.openclaw/workspace/todo.md","toolsAllow":["*"]},"delivery":{"mode":"none"}}`,
 		`{"jobId":"b","name":"old","schedule":{"atMs":2000000000000},"payload":{"message":"m","deliver":true,"channel":"telegram","to":-1001}}`,
-		`{"id":"c","name":"last",` + hourly + `,"delivery":{"mode":"announce","channel":"last"}}`,
+		`{"id":"c","name":"last","schedule":{"kind":" Every","everyMs":"3600000"},"payload":{"message":"m","timeoutSeconds":60.0},"delivery":{"mode":"announce","channel":"last"}}`,
 		`{"id":"d","name":"elsewhere",` + hourly + `,"delivery":{"mode":"announce","channel":"whatsapp","to":"+15550100"}}`,
 		`{"id":"e","name":"guest's",` + hourly + `,"sessionKey":"agent:main:telegram:direct:7"}`,
 		`{"id":"f","name":"past","schedule":{"kind":"at","at":"2020-01-01T00:00:00Z"},"payload":{"message":"m"}}`,

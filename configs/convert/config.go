@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/crewgate/crewgate/configs"
@@ -33,6 +34,9 @@ type Config struct {
 // Read reads a config, which is empty if the file is absent. variables are NAME=value, and the last of two counts.
 func Read(path string, variables []string) (*Config, error) {
 	var report doc.Report
+	if text, err := readText(path); err == nil && strings.TrimSpace(text) == "" {
+		report.Errorf("", &doc.Node{File: path}, "the file is empty, as if cut off; restore it, or write {} in it")
+	}
 	c := &Config{
 		root:    source.Assemble(source.Request{Path: path, MayBeAbsent: true}, &report).Root,
 		env:     &environ.Resolver{Environment: environ.New(variables), Folder: filepath.Dir(path)},
@@ -85,7 +89,7 @@ func errorOf(report doc.Report) (err error) {
 // walk visits n and all below it, each with the nodes above it.
 func walk(n *doc.Node, path string, above []*doc.Node, visit func(n *doc.Node, path string, above []*doc.Node)) {
 	visit(n, path, above)
-	above = append(above[:len(above):len(above)], n)
+	above = append(slices.Clip(above), n)
 	for i, child := range n.Items {
 		if n.Kind == doc.List {
 			walk(child, doc.JoinIndex(path, i), above, visit)

@@ -61,8 +61,6 @@ func (c *Config) load(opts configs.Options) (*configs.Config, []configs.Issue) {
 }
 
 func (c *Config) loadWithoutErrors(opts configs.Options) (*configs.Config, []configs.Issue, error) {
-	restricts := regexp.MustCompile(`(?i)tools|sandbox|security|^gateway\.auth|^bindings|^session|allow|deny|polic|users|mention|enabled|disabled|toolFilter|skills(\[|$)|external`)
-	grants := regexp.MustCompile(`\.(binds|allowlist)\[\d+\]$`)
 	for {
 		cfg, issues := c.load(opts)
 		if cfg != nil {
@@ -73,7 +71,7 @@ func (c *Config) loadWithoutErrors(opts configs.Options) (*configs.Config, []con
 		for _, issue := range issues {
 			switch at := c.find(issue.Path); {
 			case issue.Level != configs.LevelError:
-			case !at.exact || at.parent == nil || restricts.MatchString(issue.Path) && !grants.MatchString(issue.Path) || strings.Contains(issue.Message, "restrict"):
+			case !at.exact || at.parent == nil || restricts(at.node, issue.Path) || strings.Contains(issue.Message, "restrict"):
 				refused = errors.Join(refused, fmt.Errorf("%s: %s", c.where(at.node, issue.Path), issue.Message))
 			default:
 				c.remarks[at.node], wrong = remark{Unsupported, "left out: " + issue.Message}, append(wrong, at)
@@ -86,6 +84,17 @@ func (c *Config) loadWithoutErrors(opts configs.Options) (*configs.Config, []con
 			at.parent.Remove(at.node)
 		}
 	}
+}
+
+// restricts reports whether leaving a node out could allow more, or send a secret to a default address.
+func restricts(n *doc.Node, path string) (found bool) {
+	if regexp.MustCompile(`\.(binds|allowlist)\[\d+\]$`).MatchString(path) {
+		return false
+	}
+	guard := regexp.MustCompile(`(?i)^gateway(\.auth|$)|^bindings|^session|^agents(\.\w+|\.entries(\.[^.]+|\[".*"\]))?$|` +
+		`tools|sandbox|security|allow|deny|polic|users|mention|enabled|disabled|toolFilter|skills(\[|$)|external|url$|apiRoot|proxy|domain`)
+	walk(n, path, nil, func(_ *doc.Node, path string, _ []*doc.Node) { found = found || guard.MatchString(path) })
+	return found
 }
 
 // prune takes keys out unless that changes the config, as gateway.tls does by keeping the gateway on loopback.

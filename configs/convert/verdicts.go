@@ -127,5 +127,5 @@ func (c *Config) remarkOn(l leaf) remark {
 	case l.node().Kind == doc.Null || l.node().Kind != doc.Scalar && len(l.items) == 0:
 		return remark{Ignored, emptyNote}
 	}
-	return remark{Ignored, "bookkeeping, or so anyway"}
+	return remark{Ignored, "it is bookkeeping, or already so"}
 }

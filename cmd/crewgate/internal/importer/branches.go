@@ -20,7 +20,7 @@ type node struct {
 
 func (b *branches) add(data []byte, place int64) error {
 	var e struct {
-		Type   string          `json:"type"`
+		Type   word            `json:"type"`
 		ID     loose           `json:"id"`
 		Parent json.RawMessage `json:"parentId"`
 		Target loose           `json:"targetId"`

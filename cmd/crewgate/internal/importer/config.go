@@ -47,7 +47,7 @@ func (m *move) importConfig(ctx context.Context) error {
 		return fmt.Errorf("nothing was imported, as it cannot be added to %s: %w", m.configPath, err)
 	}
 	m.secrets, m.report.Keys = append(m.secrets, m.cfg.Secrets()...), theirs.Keys()
-	m.reportAgents()
+	m.reportAgents(ctx)
 
 	// The restrictions and the variables must be there before the config that counts on them.
 	if err := m.importApprovals(ctx, trial); err != nil {
@@ -71,6 +71,9 @@ func (m *move) writeConfig(ctx context.Context, env *variables, changes []config
 		if _, err := configs.Edit(ctx, m.Config, changes...); err != nil {
 			return err
 		}
+	}
+	for id := range m.cfg.Agents.Entries {
+		records = append(records, done("agent:"+id))
 	}
 	for _, key := range keys {
 		records = append(records, done("config:"+key))
@@ -120,7 +123,7 @@ func (m *move) keepWorkspace(theirs *convert.Config, id string) {
 	}
 }
 
-func (m *move) reportAgents() {
+func (m *move) reportAgents(ctx context.Context) {
 	for _, id := range sortedKeys(m.cfg.Agents.Entries) {
 		agent := m.cfg.Agents.Entries[id]
 		var notes []string
@@ -133,6 +136,10 @@ func (m *move) reportAgents() {
 		} else if p.Unusable != "" {
 			notes = append(notes, "its model cannot be called: "+p.Unusable)
 		}
-		m.add(Item{Kind: "agent", Name: id, Status: Imported, As: agent.Workspace, Note: strings.Join(notes, "; ")})
+		item := Item{Kind: "agent", Name: id, Status: Imported, As: agent.Workspace, Note: strings.Join(notes, "; ")}
+		if m.imported(ctx, "agent:"+id) {
+			item.Status = Unchanged
+		}
+		m.add(item)
 	}
 }

@@ -19,7 +19,7 @@ import (
 
 // profile is one of OpenClaw's auth profiles. Of a login, only the type is read.
 type profile struct {
-	Type     string `json:"type"`
+	Type     word   `json:"type"`
 	Provider string `json:"provider"`
 	Key      string `json:"key"`
 	// APIKey is Key in the oldest files, which have a provider's name for an id.
@@ -84,7 +84,7 @@ func (m *move) profilesOf(byID map[string]json.RawMessage) (profiles []profile) 
 			continue
 		}
 		provider, _, _ := strings.Cut(id, ":")
-		p.Provider, p.Key = cmp.Or(p.Provider, provider), strings.TrimSpace(cmp.Or(p.Key, p.APIKey))
+		p.Provider, p.Key = strings.ToLower(strings.TrimSpace(cmp.Or(p.Provider, provider))), strings.TrimSpace(cmp.Or(p.Key, p.APIKey))
 		if p.KeyRef.Source == "env" {
 			p.Key = "${" + p.KeyRef.ID + "}"
 		}
@@ -121,7 +121,11 @@ func (m *move) importCredentials(ctx context.Context, theirs *convert.Config, en
 			item.Note = name + " in .env is used instead"
 		default:
 			served[p.Provider], item.Status = p.id, Imported
-			item.As, item.Note = useKey(p, theirs, env)
+			if item.As, item.Note = useKey(p, theirs, env); env.ours[name] == p.Key {
+				item.Status = Unchanged
+			} else if env.ours[name] != "" || m.imported(ctx, "variable:"+name) {
+				item.Status = Kept
+			}
 		}
 		m.add(item)
 	}

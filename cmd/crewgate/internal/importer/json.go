@@ -3,7 +3,9 @@ package importer
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,9 +36,36 @@ func (m *moment) UnmarshalJSON(data []byte) error {
 	text := strings.Trim(string(data), `"`)
 	if ms, err := strconv.ParseFloat(text, 64); err == nil {
 		m.Time = time.UnixMilli(int64(ms))
-	} else {
-		m.Time, _ = time.Parse(time.RFC3339, text)
+		return nil
 	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05"} {
+		if at, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			m.Time = at
+		}
+	}
+	return nil
+}
+
+// word is a keyword, in lower case whatever the file has.
+type word string
+
+func (w *word) UnmarshalText(text []byte) error {
+	*w = word(strings.ToLower(strings.TrimSpace(string(text))))
+	return nil
+}
+
+// whole is a count, which JavaScript also reads from 60.0 and "60".
+type whole int64
+
+func (w *whole) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" {
+		return nil
+	}
+	number, err := strconv.ParseFloat(strings.Trim(string(data), `" `), 64)
+	if err != nil || math.IsNaN(number) || number < 0 || number > 1<<53 {
+		return fmt.Errorf("%.24s stands where a number is expected", data)
+	}
+	*w = whole(number)
 	return nil
 }
 

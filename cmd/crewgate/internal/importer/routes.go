@@ -84,6 +84,8 @@ func (m *move) routeDirect(r *route, before []string, peer string, after []strin
 	// Under dmScope main, an owner's old direct chat must not take the place of the main session.
 	if name := agents.RouteOf(m.cfg, from).Name; len(after) == 0 && (name != "main" || !r.who.Owner) {
 		r.name = name
+	} else if len(after) == 0 {
+		r.note = "it can be read, but under session.dmScope main an owner's chat goes on in the main session"
 	}
 }
 
@@ -99,7 +101,7 @@ func (m *move) spelling(sender string) string {
 
 func (m *move) lastChat(e entry) security.Chat {
 	at := cmp.Or(e.Delivery.Context, e.DeliveryContext, address{cmp.Or(e.LastChannel, e.Channel), e.LastTo, e.LastAccount})
-	chat := security.Chat{Channel: strings.ToLower(at.Channel), Account: strings.ToLower(at.Account)}
+	chat := security.Chat{Channel: string(at.Channel), Account: strings.ToLower(at.Account)}
 	if chat.Channel == "webchat" {
 		return security.Chat{}
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -33,11 +34,17 @@ type job struct {
 	Created  moment `json:"createdAtMs"`
 	Schedule struct {
 		agents.Schedule
-		AtMs moment `json:"atMs"`
-		Cron string `json:"cron"`
+		Kind      word   `json:"kind"`
+		EveryMs   whole  `json:"everyMs"`
+		AnchorMs  whole  `json:"anchorMs"`
+		StaggerMs whole  `json:"staggerMs"`
+		AtMs      moment `json:"atMs"`
+		Cron      string `json:"cron"`
 	} `json:"schedule"`
 	Payload struct {
 		agents.JobPayload
+		Kind           word  `json:"kind"`
+		TimeoutSeconds whole `json:"timeoutSeconds"`
 		// The rest were the delivery, before it had a place of its own.
 		Deliver  *bool  `json:"deliver"`
 		Channel  string `json:"channel"`
@@ -116,10 +123,14 @@ func (j job) isHousekeeping() bool {
 func (m *move) specOf(j job) agents.JobSpec {
 	spec, schedule, payload := j.JobSpec, j.Schedule.Schedule, j.Payload.JobPayload
 	spec.Schedule, spec.Payload = &schedule, &payload
+	schedule.Kind, schedule.EveryMs = string(j.Schedule.Kind), int64(j.Schedule.EveryMs)
+	schedule.AnchorMs, schedule.StaggerMs = int64(j.Schedule.AnchorMs), int64(j.Schedule.StaggerMs)
+	payload.Kind = strings.NewReplacer("agentturn", "agentTurn", "systemevent", "systemEvent").Replace(string(j.Payload.Kind))
+	payload.TimeoutSeconds = uint32(min(j.Payload.TimeoutSeconds, math.MaxUint32))
 	if schedule.Expr = cmp.Or(schedule.Expr, j.Schedule.Cron); schedule.At == "" && !j.Schedule.AtMs.IsZero() {
 		schedule.At = j.Schedule.AtMs.UTC().Format(time.RFC3339)
 	}
-	switch schedule.Kind = strings.ToLower(schedule.Kind); {
+	switch {
 	case schedule.Kind == "" && schedule.At != "":
 		schedule.Kind = "at"
 	case schedule.Kind == "" && schedule.Expr != "":

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/crewgate/crewgate/agents"
 	"github.com/crewgate/crewgate/internal/store"
@@ -29,14 +30,14 @@ type entry struct {
 		Context address `json:"context"`
 	} `json:"delivery"`
 	DeliveryContext address `json:"deliveryContext"`
-	Channel         string  `json:"channel"`
-	LastChannel     string  `json:"lastChannel"`
+	Channel         word    `json:"channel"`
+	LastChannel     word    `json:"lastChannel"`
 	LastTo          loose   `json:"lastTo"`
 	LastAccount     string  `json:"lastAccountId"`
 }
 
 type address struct {
-	Channel string `json:"channel"`
+	Channel word   `json:"channel"`
 	To      loose  `json:"to"`
 	Account string `json:"accountId"`
 }
@@ -141,7 +142,7 @@ func (m *move) placeSession(ctx context.Context, item string, c conversation, r 
 	}
 	writes := []store.Write{store.CreateSession(session), store.EmptyJournal(session.ID), m.transcribe(ctx, item, session.ID, c, r)}
 	if !found && session.Settings == (store.Settings{}) {
-		label := fmt.Sprintf("%.120s", strings.Join(strings.Fields(c.entry.Label), " "))
+		label := fmt.Sprintf("%.120s", strings.Join(strings.FieldsFunc(c.entry.Label, unicode.IsControl), " "))
 		writes = append(writes, store.SetSettings(session.ID, store.Settings{Label: label, Pinned: !c.entry.PinnedAt.IsZero(), Archived: !c.entry.ArchivedAt.IsZero()}))
 	}
 	return Imported, m.db.Commit(ctx, writes...)

@@ -64,7 +64,8 @@ func (s *Source) take(arg, home string, stateIsNamed bool) error {
 		s.State = arg
 	case stateIsNamed || resolve(arg) == resolve(s.Config):
 		s.Config = arg
-	case holds(filepath.Dir(arg), home):
+	case holds(filepath.Dir(arg), home) || arg != configIn(filepath.Dir(arg)):
+		// Its folder is there for other things.
 		s.State, s.Config = "", arg
 	default:
 		s.State, s.Config = filepath.Dir(arg), arg

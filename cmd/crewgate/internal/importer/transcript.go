@@ -24,7 +24,7 @@ var errEmpty = errors.New("no message")
 
 // event is one of a transcript.
 type event struct {
-	Type      string  `json:"type"`
+	Type      word    `json:"type"`
 	ID        loose   `json:"id"`
 	At        moment  `json:"timestamp"`
 	Message   message `json:"message"`
@@ -34,7 +34,7 @@ type event struct {
 }
 
 type message struct {
-	Role     string  `json:"role"`
+	Role     word    `json:"role"`
 	Content  content `json:"content"`
 	Provider string  `json:"provider"`
 	Model    string  `json:"model"`
@@ -118,6 +118,8 @@ func (t *transcriber) take(where string, data []byte) error {
 		keepFrom = t.journal.Last() + 1
 	}
 	switch {
+	case e.Type == "message" && !slices.Contains([]word{"user", "assistant", "toolresult", "custom", "system"}, e.Message.Role):
+		t.skip(where, fmt.Errorf("a message with the role %.24q", e.Message.Role))
 	case e.Type == "message":
 		return t.say(e.Message)
 	case e.Type == "custom_message":
@@ -141,7 +143,7 @@ func (t *transcriber) reset() error {
 
 // say leaves thinking out, as its signature holds only for the prompt that it was made under.
 func (t *transcriber) say(m message) error {
-	said := past.Message{Role: m.Role, Provider: m.Provider, Model: m.Model, Failed: m.IsError}
+	said := past.Message{Role: string(m.Role), Provider: m.Provider, Model: m.Model, Failed: m.IsError}
 	var texts []string
 	for _, b := range m.Content {
 		switch {
@@ -159,7 +161,7 @@ func (t *transcriber) say(m message) error {
 	}
 	said.Text = strings.Join(texts, "\n")
 	switch {
-	case m.Role == "toolResult":
+	case m.Role == "toolresult":
 		said.Role, said.Text, said.Calls = "tool", security.Mask(said.Text, t.secrets), []past.Call{{ID: string(m.CallID), Name: m.Tool}}
 	case m.Role != "user" && m.Role != "assistant", len(texts)+len(said.Calls)+len(said.Images) == 0:
 		return nil

@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/crewgate/crewgate/configs/convert"
 )
 
 func decoded(file *os.File) io.Reader {
@@ -30,7 +32,12 @@ func (m *move) filedConversations(dir string) (all []conversation, err error) {
 		return nil, err
 	}
 	defer file.Close()
-	decoder := json.NewDecoder(decoded(file))
+	text := decoded(file)
+	// One that is small enough to have been edited by hand may be JSON5.
+	if plain, err := convert.JSON(file.Name()); err == nil && string(plain) != "null" {
+		text = bytes.NewReader(plain)
+	}
+	decoder := json.NewDecoder(text)
 	if first, err := decoder.Token(); errors.Is(err, io.EOF) {
 		return nil, nil
 	} else if first != json.Delim('{') {
@@ -44,7 +51,7 @@ func (m *move) filedConversations(dir string) (all []conversation, err error) {
 		}
 		c := conversation{key: fmt.Sprint(key)}
 		if err := json.Unmarshal(document, &c.entry); err != nil && c.entry.SessionID == "" {
-			m.fail("session", c.key, atLine(file, decoder, err))
+			m.fail("session", c.key, fmt.Errorf("%s: %w", file.Name(), err))
 			continue
 		}
 		path := transcriptFile(dir, c.entry)

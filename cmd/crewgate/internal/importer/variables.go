@@ -17,11 +17,15 @@ type variables struct{ theirs, ours map[string]string }
 func (m *move) readVariables() (*variables, error) {
 	env := &variables{theirs: map[string]string{}}
 	var err error
-	if env.ours, _, err = convert.Variables(filepath.Join(m.home, ".env")); err != nil || m.Source.State == "" {
-		// A .env beside a config that stands alone, as in the home folder, is something else's.
+	if env.ours, _, err = convert.Variables(filepath.Join(m.home, ".env")); err != nil {
 		return env, err
 	}
-	for _, file := range slices.Compact([]string{filepath.Join(filepath.Dir(m.Source.Config), ".env"), m.Source.path(".env")}) {
+	files := []string{m.Source.path(".env")}
+	// One in the home folder is something else's.
+	if dir := filepath.Dir(m.Source.Config); !holds(dir, m.home) {
+		files = slices.Insert(files, 0, filepath.Join(dir, ".env"))
+	}
+	for _, file := range slices.Compact(files) {
 		found, badLines, err := convert.Variables(file)
 		if err != nil {
 			m.fail("variable", file, err)
