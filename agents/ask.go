@@ -140,29 +140,28 @@ func (t *turn) send(ctx context.Context, cfg *settings, m provider.Model, req mo
 	if err != nil {
 		return journal.Reply{}, err
 	}
-	var spent budget.Amount
-	defer func() { hold.Settle(spent) }()
-
 	t.run.waitOn("model " + m.Ref)
-	answer, usage, err := t.stream(ctx, m, req, tokens, onText)
+	answer, usage, owed, err := t.stream(ctx, hold, t.run.Sender.Bot, m, req, tokens, onText)
+	t.owed = append(t.owed, owed...)
 	reply := journal.Reply{Message: answer.Message, Usage: usage, Cost: m.Cost(usage), Stop: answer.Stop}
-	if spent = (budget.Amount{USD: reply.Cost, Tokens: usage.Total()}); spent.Tokens > 0 {
-		t.owed = append(t.owed, store.AddUsage(store.Usage{
-			Day: call.Day, AgentID: call.Agent, UserID: call.User, BotID: t.run.Sender.Bot, Model: m.Ref, Calls: 1, Cost: reply.Cost,
-			Input: usage.Input, Output: usage.Output, CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite,
-		}))
-	}
 	if err != nil {
 		return reply, t.callFailed(ctx, call, reply, err)
 	}
 	return reply, nil
 }
 
-// stream makes one call, and returns what is billed for it even if it fails.
-func (s *Service) stream(ctx context.Context, m provider.Model, req model.Request, tokens int, onText func(string)) (model.Reply, model.Usage, error) {
+// stream makes the call of a hold, and settles that. Even if it fails it returns what is billed, and the writes that record it.
+func (s *Service) stream(ctx context.Context, hold *budget.Hold, bot string, m provider.Model, req model.Request, tokens int, onText func(string),
+) (answer model.Reply, usage model.Usage, owed []store.Write, err error) {
+	defer func() {
+		owed = hold.Settle(ctx, store.Usage{BotID: bot, Cost: m.Cost(usage), Input: usage.Input, Output: usage.Output, CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite})
+	}()
+	if err := s.db.Confirm(ctx); err != nil {
+		return answer, usage, nil, err
+	}
 	ctx, work := s.meter.Begin(ctx, telemetry.ModelCall(), m.Ref)
-	answer, err := s.models.Stream(ctx, m, req, onText)
-	usage := billable(answer, tokens, err)
+	answer, err = s.models.Stream(ctx, m, req, onText)
+	usage = billable(answer, tokens, err)
 	work.Charge(telemetry.Bill{Input: usage.Input, Output: usage.Output, CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite, USD: m.Cost(usage)})
 	if refused, ok := errors.AsType[*model.Error](err); ok {
 		work.Finish(string(refused.Kind), true)
@@ -171,7 +170,7 @@ func (s *Service) stream(ctx context.Context, m provider.Model, req model.Reques
 	} else {
 		work.Finish("ok", false)
 	}
-	return answer, usage, err
+	return answer, usage, nil, err
 }
 
 // billable returns a call's usage, estimating what the provider charges for but did not report.

@@ -95,9 +95,13 @@ func (s *Service) ensureAt(ctx context.Context, at address) (store.Session, erro
 	}
 	_, leave := s.enter(at.key)
 	defer leave()
-	session, create, err := s.sessionAt(ctx, at)
-	if err == nil && create != nil {
-		err = s.db.Commit(ctx, create...)
-	}
+	var session store.Session
+	err := untilUndisturbed(func() (err error) {
+		var create []store.Write
+		if session, create, err = s.sessionAt(ctx, at); err != nil || create == nil {
+			return err
+		}
+		return s.db.Commit(ctx, create...)
+	})
 	return session, err
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -105,7 +107,7 @@ func (s *Service) prepareReset(ctx context.Context, l *lane, session store.Sessi
 		return nil, err
 	}
 	reset, err := journal.ResetOf(session)
-	return store.All(reset, store.DeleteSessionGrants(session.ID), clearMarks(session.ID)), err
+	return store.All(store.Undisturbed(session.ID), reset, store.DeleteSessionGrants(session.ID), clearMarks(session.ID)), err
 }
 
 func (s *Service) stopEverything(ctx context.Context, l *lane, sessionID string) (stopped []*run, tasks int, err error) {
@@ -118,9 +120,7 @@ func (s *Service) stopEverything(ctx context.Context, l *lane, sessionID string)
 	for _, r := range stopped {
 		ids[r.sessionID] = true
 	}
-	for id := range ids {
-		s.door.StopProcesses(id)
-	}
+	s.stopProcesses(ctx, slices.Collect(maps.Keys(ids))...)
 	return stopped, tasks, cmp.Or(err, belowErr)
 }
 
@@ -203,7 +203,7 @@ func (a *admission) showStatus(ctx context.Context, _ string) error {
 }
 
 func (s *Service) statusOf(ctx context.Context, cfg *settings, say words.Language, who security.Principal, row store.Session) (string, error) {
-	session, today := s.describe(cfg, who, row), cfg.today()
+	session, today := cfg.describe(who, row, s.busy(ctx, row.Key)), cfg.today()
 	report, err := s.Usage(ctx, who, UsageFilter{From: today, To: today})
 	u := report.Total
 	return say.Sprintf("- Session: %s\n- State: %s\n- Model: %s\n- Context: about %d of %d tokens\n- Today: %d calls, $%.4f; tokens: %d in, %d out, %d read from cache, %d written to it",

@@ -10,7 +10,6 @@ import (
 	"github.com/crewgate/crewgate/agents/internal/model"
 	"github.com/crewgate/crewgate/agents/internal/provider"
 	"github.com/crewgate/crewgate/agents/internal/visible"
-	"github.com/crewgate/crewgate/internal/store"
 	"github.com/crewgate/crewgate/security"
 )
 
@@ -38,15 +37,9 @@ func (s *Service) Consult(ctx context.Context, payer security.Context, ref, syst
 	if err != nil {
 		return "", err
 	}
-	var spent budget.Amount
-	defer func() { hold.Settle(spent) }()
-	answer, usage, err := s.stream(ctx, m, req, tokens, nil)
-	if spent = (budget.Amount{USD: m.Cost(usage), Tokens: usage.Total()}); spent.Tokens > 0 {
-		unrecorded := s.db.Commit(context.WithoutCancel(ctx), store.AddUsage(store.Usage{
-			Day: call.Day, AgentID: call.Agent, UserID: call.User, BotID: payer.Sender.Bot, Model: m.Ref, Calls: 1, Cost: spent.USD,
-			Input: usage.Input, Output: usage.Output, CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite,
-		}))
-		err = cmp.Or(err, unrecorded)
+	answer, _, owed, err := s.stream(ctx, hold, payer.Sender.Bot, m, req, tokens, nil)
+	if len(owed) > 0 {
+		err = cmp.Or(err, s.db.Commit(context.WithoutCancel(ctx), owed...))
 	}
 	return visible.Text(journal.Text(answer.Message)), err
 }

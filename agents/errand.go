@@ -74,6 +74,9 @@ func (r *run) row(digest string) store.Write {
 // launch returns the write that accepts one of the gateway's own runs, with no
 // regard to the queue's cap, and queues it once that is on disk.
 func (s *Service) launch(r *run) store.Write {
+	if s.db.Shared() {
+		return store.All(r.row(""), r.dispatch())
+	}
 	return store.All(r.row(""), store.OnCommit(func() {
 		s.mu.Lock()
 		s.open[r.key] = r

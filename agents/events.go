@@ -56,7 +56,7 @@ type Event struct {
 	Job     JobRun
 	// Shown is to be called by a watcher that put a notice before a person.
 	// Otherwise the notice waits for UntoldNotices.
-	Shown func()
+	Shown func() `json:"-"`
 }
 
 // PendingReply is a Delivery to come.
@@ -132,5 +132,5 @@ func (s *Service) emit(r *run, e Event) {
 	if r.answersChat() {
 		e.Reply = &PendingReply{Key: r.id, To: r.Chat, ReplyTo: r.ReplyTo, Speaker: r.speaker()}
 	}
-	s.watchers.publish(r.audience(), e)
+	s.publish(r.audience(), r.key, e)
 }

@@ -2,6 +2,7 @@ package agents
 
 import (
 	"context"
+	"errors"
 	"slices"
 )
 
@@ -20,14 +21,11 @@ func (a *admission) workHere(ctx context.Context) (own []string, others bool, er
 			note(task.Space, task.ResultKey)
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, r := range s.open {
-		if r.address.key == a.lane.key || r.audience().key == a.lane.key {
-			note(r.key.Space, r.key.Key)
-		}
+	runs, runsErr := s.runsAround(ctx, a.lane.key)
+	for _, r := range runs {
+		note(r.key.Space, r.key.Key)
 	}
-	return own, others, err
+	return own, others, errors.Join(err, runsErr)
 }
 
 // sharedWithOthers reports whether a guest's command would end work that is not theirs.

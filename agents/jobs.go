@@ -265,5 +265,5 @@ func (s *Service) RunJob(ctx context.Context, who security.Principal, id string)
 }
 
 func (s *Service) announceJob(space string, news JobRun) store.Write {
-	return store.OnCommit(func() { s.watchers.publish(addressIn("", space, "cron"), Event{Kind: JobChanged, Job: news}) })
+	return store.OnCommit(func() { s.publish(addressIn("", space, "cron"), store.RunKey{}, Event{Kind: JobChanged, Job: news}) })
 }

@@ -169,6 +169,13 @@ func (s *Service) settle(l *lane, r *run, outcome Outcome) {
 // stop ends the lane's runs that match, and returns them once that is on disk.
 // A caller that is to change the session holds the gate.
 func (s *Service) stop(ctx context.Context, l *lane, match func(*run) bool) ([]*run, error) {
+	if s.db.Shared() {
+		return s.stopAnywhere(ctx, l.key, match)
+	}
+	return s.stopHere(ctx, l, match)
+}
+
+func (s *Service) stopHere(ctx context.Context, l *lane, match func(*run) bool) ([]*run, error) {
 	s.mu.Lock()
 	queued, active := l.take(match), l.active
 	if active != nil && (match(active) || slices.ContainsFunc(active.joined, match)) {

@@ -27,7 +27,7 @@ func (s *Service) Notify(ctx context.Context, key, text string) {
 	}
 	s.log.Warn("notice for the owner", "text", text)
 	shown := false
-	s.watchers.publish(address{}, Event{Kind: NoticeRaised, Text: text, Shown: func() { shown = true }})
+	s.publish(address{}, store.RunKey{}, Event{Kind: NoticeRaised, Text: text, Shown: func() { shown = true }})
 	if shown {
 		// If this fails, the owner is told once more.
 		_ = s.db.Commit(context.WithoutCancel(ctx), store.MarkTold(key, time.Now().UnixMilli()))

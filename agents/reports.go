@@ -101,15 +101,10 @@ type Activity struct {
 
 // Activity returns what each of the principal's busy sessions waits on, the longest wait first.
 func (s *Service) Activity(who security.Principal) []Activity {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	var busy []Activity
-	for _, l := range s.lanes {
-		if l.active == nil {
-			continue
-		}
-		if key, visible := l.active.address.keyFor(who); visible {
-			busy = append(busy, Activity{key, *l.waiting(), len(l.queue)})
+	for _, b := range s.busy(s.life, "") {
+		if key, visible := (address{key: b.Key, agent: b.Agent, space: b.Space}).keyFor(who); visible && b.Waiting != nil {
+			busy = append(busy, Activity{key, *b.Waiting, b.Queued})
 		}
 	}
 	slices.SortFunc(busy, func(a, b Activity) int { return a.Since.Compare(b.Since) })

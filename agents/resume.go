@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,31 +20,17 @@ const maxRestarts = 10
 
 // resume queues the runs that were open when the last process ended.
 func (s *Service) resume(ctx context.Context) error {
-	if err := s.desk.CancelOrphans(ctx); err != nil {
-		return err
-	}
 	rows, err := s.db.OpenRuns(ctx)
 	if err != nil {
 		return err
 	}
 	bySession := map[string][]*run{}
 	for _, row := range rows {
-		session, err := s.db.SessionByID(ctx, row.SessionID)
-		if errors.Is(err, store.ErrNotFound) {
-			// It was deleted just as another session sent it work. The run ends when it finds so.
-			session, err = store.Session{ID: row.SessionID}, nil
-		}
+		r, err := s.runOf(ctx, row)
 		if err != nil {
-			return fmt.Errorf("the session of run %q: %w", row.Key, err)
+			return err
 		}
-		r := &run{
-			key: row.RunKey, id: row.ID, address: addressOf(session), sessionID: session.ID, position: row.Position,
-			acceptedAt: time.UnixMilli(row.AcceptedAt), inherited: &row, done: make(chan struct{}),
-		}
-		if err := json.Unmarshal(row.Request, &r.request); err != nil {
-			return fmt.Errorf("run %q: %w", row.Key, err)
-		}
-		bySession[session.Key] = append(bySession[session.Key], r)
+		bySession[r.address.key] = append(bySession[r.address.key], r)
 	}
 	for key, runs := range bySession {
 		s.log.Info("resuming", "session", key, "runs", len(runs))
@@ -52,6 +39,46 @@ func (s *Service) resume(ctx context.Context) error {
 		leave()
 	}
 	return nil
+}
+
+// runOf returns an open run as one that may have begun elsewhere.
+func (s *Service) runOf(ctx context.Context, row store.Run) (*run, error) {
+	session, err := s.db.SessionByID(ctx, row.SessionID)
+	if errors.Is(err, store.ErrNotFound) {
+		// It was deleted just as another session sent it work. The run ends when it finds so.
+		session, err = store.Session{ID: row.SessionID}, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the session of run %q: %w", row.Key, err)
+	}
+	r := &run{
+		key: row.RunKey, id: row.ID, address: addressOf(session), sessionID: session.ID, position: row.Position,
+		acceptedAt: time.UnixMilli(row.AcceptedAt), inherited: &row, done: make(chan struct{}),
+	}
+	if err := json.Unmarshal(row.Request, &r.request); err != nil {
+		return nil, fmt.Errorf("run %q: %w", row.Key, err)
+	}
+	return r, nil
+}
+
+// runsAround returns the open runs, on any replica, of the session at a key and of those that were routed from it.
+func (s *Service) runsAround(ctx context.Context, key string) (runs []*run, err error) {
+	if s.db.Shared() {
+		rows, err := s.db.OpenRunsAround(ctx, key, `"shownIn":`)
+		for i := 0; i < len(rows) && err == nil; i++ {
+			var r *run
+			r, err = s.runOf(ctx, rows[i])
+			runs = append(runs, r)
+		}
+		if err != nil {
+			return nil, err
+		}
+	} else {
+		s.mu.Lock()
+		runs = slices.Collect(maps.Values(s.open))
+		s.mu.Unlock()
+	}
+	return slices.DeleteFunc(runs, func(r *run) bool { return r.address.key != key && r.audience().key != key }), nil
 }
 
 func addressOf(session store.Session) address {
@@ -80,7 +107,10 @@ func (t *turn) recall(ctx context.Context) error {
 	}
 	t.join(t.lane, func(r *run) bool { return slices.Contains(steering, r.id) })
 
-	if t.run.inherited.Restarts == store.Abandoned {
+	switch t.run.inherited.Restarts {
+	case store.Stopped:
+		return errStopped
+	case store.Abandoned:
 		return failure("error", "The gateway was restored from a backup made during this run. The run may have gone further at the time, so it was not taken up again.")
 	}
 	restarts := 1

@@ -42,6 +42,7 @@ func (s *Service) expire(ctx context.Context, before int64) error {
 	return errors.Join(
 		each(s.db.IdleSessions, func(session store.Session) error { return s.expireSession(ctx, session, before) }),
 		each(s.db.SessionsWithOldEntries, func(session store.Session) error {
+			defer s.db.Spread(unindexTopic, session.ID)
 			return errors.Join(s.db.ExpireEntries(ctx, session.ID, before), s.memory.Forget(ctx, session.ID))
 		}),
 		s.db.ExpireRecords(ctx, before),

@@ -13,10 +13,10 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/crewgate/crewgate/agents/internal/budget"
 	"github.com/crewgate/crewgate/agents/internal/failover"
+	"github.com/crewgate/crewgate/agents/internal/fair"
 	"github.com/crewgate/crewgate/agents/internal/journal"
 	"github.com/crewgate/crewgate/agents/internal/memory"
 	"github.com/crewgate/crewgate/agents/internal/provider"
@@ -99,6 +99,10 @@ type Service struct {
 	jobsChanged    chan struct{}
 	stopScheduling context.CancelFunc
 
+	receipts receipts
+	// partings end what hears the other replicas.
+	partings []func()
+
 	// mu guards what follows, and the queue of every lane.
 	mu       sync.Mutex
 	draining bool
@@ -118,13 +122,18 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 	}
 	s := &Service{
 		config: opts.Config, db: opts.DB, door: opts.Door, desk: opts.Approvals, trail: opts.Audit, meter: opts.Telemetry, log: opts.Log,
-		models: provider.NewClient(), ledger: budget.NewLedger(opts.DB), logs: logs, memory: memory.New(opts.Config().Home),
+		models: provider.NewClient(), ledger: budget.NewLedger(opts.DB), logs: logs, memory: memory.New(opts.Config().OwnFolder(), !opts.DB.Shared()),
 		draining: opts.Paused, lanes: map[string]*lane{}, open: map[store.RunKey]*run{}, team: opts.Config().Agents.Entries,
 	}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	scheduling, stop := context.WithCancel(s.life)
 	s.jobsChanged, s.stopScheduling = make(chan struct{}, 1), stop
-	if err := s.resume(ctx); err != nil {
+	if err = s.desk.CancelOrphans(ctx); err == nil && s.db.Shared() {
+		err = s.joinReplicas(ctx, scheduling, opts.Paused)
+	} else if err == nil {
+		err = s.resume(ctx)
+	}
+	if err != nil {
 		s.Close(ctx)
 		return nil, fmt.Errorf("resume unfinished runs: %w", err)
 	}
@@ -145,6 +154,9 @@ func (s *Service) Close(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { s.end(errShutdown) })()
 	s.workers.Wait()
 	s.end(errShutdown)
+	for _, part := range s.partings {
+		part()
+	}
 	s.models.Close()
 	s.memory.Close()
 	s.skills.Close()
@@ -154,7 +166,7 @@ func (s *Service) Close(ctx context.Context) {
 type settings struct {
 	*configs.Config
 	zone             *time.Location
-	slots, taskSlots *semaphore.Weighted
+	slots, taskSlots *fair.Slots
 	cooldowns        *failover.Cooldowns
 }
 
@@ -170,7 +182,7 @@ func (s *Service) settings() *settings {
 	defaults := cfg.Agents.Defaults
 	s.derived = &settings{
 		Config: cfg, zone: settingsOf(cfg).zone, cooldowns: &failover.Cooldowns{},
-		slots: semaphore.NewWeighted(int64(defaults.MaxConcurrent)), taskSlots: semaphore.NewWeighted(int64(defaults.Subagents.MaxConcurrent)),
+		slots: fair.New(defaults.MaxConcurrent), taskSlots: fair.New(defaults.Subagents.MaxConcurrent),
 	}
 	if old != nil && old.Agents.Defaults.MaxConcurrent == defaults.MaxConcurrent {
 		s.derived.slots = old.slots

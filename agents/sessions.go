@@ -48,27 +48,20 @@ type Waiting struct {
 	Since time.Time
 }
 
-func (s *Service) describe(cfg *settings, who security.Principal, row store.Session) Session {
-	agent := cfg.Agents.Entries[row.AgentID]
+func (s *settings) describe(who security.Principal, row store.Session, busy map[string]busySession) Session {
+	agent := s.Agents.Entries[row.AgentID]
 	session := Session{
 		ID: row.ID, AgentID: row.AgentID, Label: row.Label, Verbosity: row.Verbosity, Pinned: row.Pinned, Archived: row.Archived,
 		Model: cmp.Or(row.Model, agent.Model.Primary), Thinking: cmp.Or(row.Thinking, agent.ThinkingDefault),
 		ContextTokens: row.ContextTokens, UpdatedAt: time.UnixMilli(row.UpdatedAt), LastStatus: Status(row.LastStatus),
 	}
 	session.Key, _ = addressOf(row).keyFor(who)
-	session.Window = cfg.describeModel(session.Model).Window
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if l := s.lanes[row.Key]; l != nil {
-		session.Waiting, session.Queued = l.waiting(), len(l.queue)
-	}
+	session.Window = s.describeModel(session.Model).Window
+	session.Waiting, session.Queued = busy[row.Key].Waiting, busy[row.Key].Queued
 	return session
 }
 
 func (l *lane) waiting() *Waiting {
-	if l.active == nil {
-		return nil
-	}
 	w := Waiting{On: "its start", Since: l.active.acceptedAt}
 	if current := l.active.waiting.Load(); current != nil {
 		w = *current
@@ -105,10 +98,10 @@ func (s *Service) Sessions(ctx context.Context, who security.Principal, f Sessio
 		Space: who.Space(), AgentID: strings.ToLower(f.AgentID), Label: f.Label, Search: f.Search,
 		Archived: f.Archived, UpdatedSince: f.UpdatedSince.UnixMilli(),
 	}, limit, f.Offset)
-	cfg := s.settings()
+	cfg, busy := s.settings(), s.busy(ctx, "")
 	sessions := make([]Session, len(rows))
 	for i, row := range rows {
-		sessions[i] = s.describe(cfg, who, row)
+		sessions[i] = cfg.describe(who, row, busy)
 	}
 	return sessions, total, err
 }
@@ -117,7 +110,7 @@ func (s *Service) Sessions(ctx context.Context, who security.Principal, f Sessio
 // ErrNotFound and still returns the key and agent that one would have.
 func (s *Service) Session(ctx context.Context, who security.Principal, ref SessionRef) (Session, error) {
 	row, err := s.find(ctx, who, ref)
-	return s.describe(s.settings(), who, row), err
+	return s.settings().describe(who, row, s.busy(ctx, row.Key)), err
 }
 
 // SessionKey returns the key of the session that has an id.
@@ -159,15 +152,19 @@ func (s *Service) change(ctx context.Context, who security.Principal, ref Sessio
 	}
 	l, leave := s.enter(at.key)
 	defer leave()
-	row, create, err := s.sessionAt(ctx, at)
+	var row store.Session
+	err = untilUndisturbed(func() (err error) {
+		var create []store.Write
+		if row, create, err = s.sessionAt(ctx, at); err != nil {
+			return err
+		}
+		write, err := edit(cfg, l, row)
+		if err != nil {
+			return err
+		}
+		return s.db.Commit(ctx, append(create, write)...)
+	})
 	if err != nil {
-		return Session{}, err
-	}
-	write, err := edit(cfg, l, row)
-	if err != nil {
-		return Session{}, err
-	}
-	if err := s.db.Commit(ctx, append(create, write)...); err != nil {
 		return Session{}, err
 	}
 	s.announce(row, reason)
@@ -175,7 +172,7 @@ func (s *Service) change(ctx context.Context, who security.Principal, ref Sessio
 }
 
 func (s *Service) announce(row store.Session, reason string) {
-	s.watchers.publish(addressOf(row), Event{Kind: SessionChanged, SessionID: row.ID, Text: reason})
+	s.publish(addressOf(row), store.RunKey{}, Event{Kind: SessionChanged, SessionID: row.ID, Text: reason})
 }
 
 // Patch changes a session's settings. Nil leaves one as it is; empty clears it.
@@ -242,10 +239,13 @@ func (s *Service) Delete(ctx context.Context, who security.Principal, ref Sessio
 	if err != nil {
 		return key, false, err
 	}
-	if _, _, err := s.stopEverything(ctx, l, row.ID); err != nil {
-		return key, false, err
-	}
-	if err := s.db.Commit(ctx, store.DeleteSession(row.ID)); err != nil {
+	err = untilUndisturbed(func() error {
+		if _, _, err := s.stopEverything(ctx, l, row.ID); err != nil {
+			return err
+		}
+		return s.db.Commit(ctx, store.Undisturbed(row.ID), store.DeleteSession(row.ID))
+	})
+	if err != nil {
 		return key, false, err
 	}
 	return key, true, s.forget(ctx, row)
@@ -253,9 +253,14 @@ func (s *Service) Delete(ctx context.Context, who security.Principal, ref Sessio
 
 // forget drops what is kept of a deleted session outside the database.
 func (s *Service) forget(ctx context.Context, row store.Session) error {
-	s.logs.Remove(row.ID)
+	s.db.Spread(forgetTopic, row.ID)
 	s.announce(row, "delete")
-	return errors.Join(s.door.Forget(row.ID), s.memory.Forget(ctx, row.ID))
+	return s.forgetHere(ctx, row.ID)
+}
+
+func (s *Service) forgetHere(ctx context.Context, sessionID string) error {
+	s.logs.Remove(sessionID)
+	return errors.Join(s.door.Forget(sessionID), s.memory.Forget(ctx, sessionID))
 }
 
 // Abort stops one run of a session, or all of them if runID is empty, with the

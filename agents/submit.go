@@ -13,9 +13,6 @@ import (
 	"github.com/crewgate/crewgate/tools"
 )
 
-// maxOpenRuns bounds the messages that wait in all sessions together.
-const maxOpenRuns = 4096
-
 // Receipt says that a message is on disk, and will get one outcome.
 type Receipt struct {
 	SessionKey string
@@ -42,54 +39,48 @@ func (s *Service) Submit(ctx context.Context, m Message, accepted func(Receipt))
 	if err != nil {
 		return err
 	}
-	to := routed.to
 	m.Text = routed.text
-	saved, err := s.saveFiles(ctx, cfg, m, key, to)
+	saved, err := s.saveFiles(ctx, cfg, m, key, routed.to)
 	if err != nil {
 		return err
 	}
-	l, leave := s.enter(to.key)
+	l, leave := s.enter(routed.to.key)
 	defer leave()
+	return untilUndisturbed(func() error {
+		if earlier, err := s.db.Run(ctx, key); err == nil {
+			return repeat(earlier, digest, receipt, accepted)
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+		a := admission{
+			service: s, settings: cfg, lane: l, digest: digest, accepted: func() { accepted(receipt) },
+			run: &run{key: key, id: uuid.NewString(), address: routed.to, acceptedAt: receipt.AcceptedAt, done: make(chan struct{})},
+		}
+		if err := a.prepare(ctx, m, saved); err != nil {
+			return err
+		}
+		if a.run.ShownIn = routed.shownIn; routed.shownIn != nil {
+			a.run.Lineage = []tools.Ancestor{{SessionID: routed.shownIn.SessionID, Agent: from.agent}}
+		}
+		if routed.refusal != "" {
+			return a.answer(ctx, "%s", routed.refusal)
+		}
+		if command, argument, ok := parseCommand(m); ok {
+			return command.admit(&a, ctx, argument)
+		}
+		return a.queueOrInvoke(ctx, m.Literal)
+	})
+}
 
-	if earlier, err := s.db.Run(ctx, key); err == nil {
-		return repeat(earlier, digest, receipt, accepted)
-	} else if !errors.Is(err, store.ErrNotFound) {
-		return err
+// untilUndisturbed repeats a change to a session while others get in first: another
+// replica, which the gate does not shut out, or the same key behind another session's gate.
+func untilUndisturbed(change func() error) error {
+	for range 3 {
+		if err := change(); !errors.Is(err, store.ErrStale) && !errors.Is(err, store.ErrExists) {
+			return err
+		}
 	}
-
-	req, err := cfg.check(m, to)
-	if err != nil {
-		return err
-	}
-	if req.Notes = m.chatNotes(saved); m.adjust != nil {
-		m.adjust(&req)
-	}
-	if req.ShownIn = routed.shownIn; req.ShownIn != nil {
-		req.Lineage = []tools.Ancestor{{SessionID: req.ShownIn.SessionID, Agent: from.agent}}
-	}
-	session, create, err := s.sessionAt(ctx, to)
-	if err != nil {
-		return err
-	}
-	if session.LastSeq == 0 && session.Label == "" && m.Label != "" {
-		session.Label = m.Label
-		create = append(create, store.SetSettings(session.ID, session.Settings))
-	}
-	a := admission{
-		service: s, settings: cfg, lane: l, session: session, writes: create, digest: digest,
-		accepted: func() { accepted(receipt) },
-		run: &run{
-			key: key, id: uuid.NewString(), address: to, sessionID: session.ID,
-			acceptedAt: receipt.AcceptedAt, request: req, done: make(chan struct{}),
-		},
-	}
-	if routed.refusal != "" {
-		return a.answer(ctx, "%s", routed.refusal)
-	}
-	if command, argument, ok := parseCommand(m); ok {
-		return command.admit(&a, ctx, argument)
-	}
-	return a.queueOrInvoke(ctx, m.Literal)
+	return refuse(ErrBusy, "others keep changing this session; try again shortly")
 }
 
 func checkRunID(id string) error {
@@ -125,72 +116,4 @@ func (s *Service) sessionAt(ctx context.Context, at address) (store.Session, []s
 	}
 	session = at.newSession()
 	return session, []store.Write{store.CreateSession(session)}, nil
-}
-
-// admission is a new message on its way in, behind its lane's gate.
-type admission struct {
-	service  *Service
-	settings *settings
-	lane     *lane
-	session  store.Session
-	run      *run
-	digest   string
-	// writes commit together with the run.
-	writes   []store.Write
-	accepted func()
-}
-
-// queue commits the message and hands it to the lane's worker.
-func (a *admission) queue(ctx context.Context) error {
-	s, r := a.service, a.run
-	if r.QueueMode == "interrupt" {
-		if _, err := s.stop(ctx, a.lane, func(other *run) bool { return other.Sender == r.Sender && !other.gatewaysOwn() }); err != nil {
-			return err
-		}
-	}
-	if err := a.takePlace(); err != nil {
-		return err
-	}
-	if err := a.committed(s.db.Commit(ctx, a.accept()...)); err != nil {
-		return err
-	}
-	s.enqueue(a.lane, r)
-	return nil
-}
-
-func (a *admission) takePlace() error {
-	s := a.service
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch limit := a.settings.Messages.Queue.Cap; {
-	case s.draining:
-		return refuse(ErrBusy, "the gateway is shutting down; send the message again when it is back")
-	case len(a.lane.queue) >= limit:
-		return refuse(ErrBusy, "%d messages are already waiting in this session; wait, or send /stop", limit)
-	case len(s.open) >= maxOpenRuns:
-		return refuse(ErrBusy, "the gateway has %d messages waiting; send this one again shortly", maxOpenRuns)
-	}
-	a.run.position = max(a.lane.positions+1, a.run.acceptedAt.UnixMicro())
-	return nil
-}
-
-// accept returns the writes that put the run on disk.
-func (a *admission) accept() []store.Write {
-	return append(a.writes, a.run.row(a.digest), a.run.marks())
-}
-
-// committed acknowledges the message, unless its commit failed.
-func (a *admission) committed(err error) error {
-	if errors.Is(err, store.ErrExists) {
-		// The key was taken this very moment, behind another session's gate.
-		return errKeyReused
-	}
-	if err != nil {
-		return err
-	}
-	a.service.mu.Lock()
-	a.service.open[a.run.key] = a.run
-	a.service.mu.Unlock()
-	a.accepted()
-	return nil
 }

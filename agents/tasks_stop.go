@@ -49,7 +49,7 @@ func (s *Service) cancelTask(ctx context.Context, task store.Task) error {
 	}
 	_, err = s.stopIn(ctx, task.ChildKey, func(r *run) bool { return r.Task == task.ID })
 	if task.Spawned {
-		s.door.StopProcesses(task.ChildID)
+		s.stopProcesses(ctx, task.ChildID)
 	}
 	return err
 }
@@ -66,7 +66,9 @@ func (s *Service) stopIn(ctx context.Context, key string, match func(*run) bool)
 func (s *Service) stopFamily(ctx context.Context, l *lane, sessionID, runID string) (stopped []*run, tasks int, err error) {
 	match := func(r *run) bool { return runID == "" || r.key.Key == runID }
 	stopped, err = s.stop(ctx, l, match)
-	for _, key := range s.routedFrom(l.key) {
+	others, othersErr := s.routedFrom(ctx, l.key)
+	err = cmp.Or(err, othersErr)
+	for _, key := range others {
 		routed, routedErr := s.stopIn(ctx, key, func(r *run) bool { return r.ShownIn != nil && r.ShownIn.Key == l.key && match(r) })
 		stopped, err = append(stopped, routed...), cmp.Or(err, routedErr)
 	}
@@ -87,16 +89,15 @@ func (s *Service) stopFamily(ctx context.Context, l *lane, sessionID, runID stri
 }
 
 // routedFrom returns the sessions that have a run which is shown in another.
-func (s *Service) routedFrom(key string) []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *Service) routedFrom(ctx context.Context, key string) ([]string, error) {
+	runs, err := s.runsAround(ctx, key)
 	keys := map[string]bool{}
-	for _, r := range s.open {
+	for _, r := range runs {
 		if r.ShownIn != nil && r.ShownIn.Key == key {
 			keys[r.address.key] = true
 		}
 	}
-	return slices.Collect(maps.Keys(keys))
+	return slices.Collect(maps.Keys(keys)), err
 }
 
 // endIdleTasks tells the parents of a session that was only waiting for its own, now cancelled, children.

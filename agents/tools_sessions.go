@@ -45,10 +45,10 @@ func (a listArgs) intend(use tools.Use) (tools.Intent, error) {
 			filter.UpdatedSince = time.Now().UnixMilli() - int64(a.ActiveMinutes)*time.Minute.Milliseconds()
 		}
 		var lines []string
-		cfg := i.settings()
+		cfg, busy := i.settings(), i.busy(ctx, "")
 		err = i.db.EachSession(ctx, filter, func(row store.Session) bool {
 			if v.sees(row) {
-				s := i.describe(cfg, use.Caller.Sender, row)
+				s := cfg.describe(use.Caller.Sender, row, busy)
 				lines = append(lines, fmt.Sprintf("%s %q, %s, last active %s", v.keyOf(row), s.Label, s.state(), cfg.stamp(s.UpdatedAt)))
 			}
 			return len(lines) < rows(a.Limit)

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
-	"golang.org/x/sync/semaphore"
 
+	"github.com/crewgate/crewgate/agents/internal/fair"
 	"github.com/crewgate/crewgate/agents/internal/journal"
 	"github.com/crewgate/crewgate/agents/internal/loops"
 	"github.com/crewgate/crewgate/agents/internal/model"
@@ -107,12 +107,11 @@ func (t *turn) attempt(ctx context.Context) (err error) {
 
 // takeSlots waits until the run may work. A task takes a slot of each kind.
 func (t *turn) takeSlots(ctx context.Context, cfg *settings) (release func(), err error) {
-	var held []*semaphore.Weighted
-	take := func(slots *semaphore.Weighted, key string) {
+	var held []func()
+	take := func(slots *fair.Slots, key string) {
 		t.run.waitOn("a free slot (agents.defaults." + key + ")")
-		if err = slots.Acquire(ctx, 1); err == nil {
-			held = append(held, slots)
-		}
+		release, err = slots.Take(ctx, t.run.key.Space)
+		held = append(held, release)
 	}
 	if t.run.Task != "" {
 		take(cfg.taskSlots, "subagents.maxConcurrent")
@@ -121,8 +120,8 @@ func (t *turn) takeSlots(ctx context.Context, cfg *settings) (release func(), er
 		take(cfg.slots, "maxConcurrent")
 	}
 	return func() {
-		for _, slots := range held {
-			slots.Release(1)
+		for _, release := range held {
+			release()
 		}
 	}, err
 }

@@ -10,10 +10,15 @@ import (
 	"github.com/crewgate/crewgate/security"
 )
 
+var errRestarting = refuse(ErrBusy, "the gateway is restarting, and will then finish this run")
+
 // Wait returns the outcome of one of the principal's runs, once it has one. That
 // may be a run which an Outcome awaits, and which has yet to begin.
 func (s *Service) Wait(ctx context.Context, who security.Principal, runID string) (Outcome, error) {
 	key, ended := store.RunKey{Space: who.Space(), Key: runID}, make(chan Outcome, 1)
+	if s.db.Shared() {
+		return s.waitAnywhere(ctx, key)
+	}
 	if strings.HasSuffix(runID, resultMark) {
 		// A group's session is in no guest's view, while their own run in it is theirs to wait for.
 		defer s.Watch(security.Principal{Owner: true}, func(e Event) {
@@ -39,7 +44,7 @@ func (s *Service) Wait(ctx context.Context, who security.Principal, runID string
 	case outcome := <-ended:
 		return outcome, nil
 	case <-s.life.Done():
-		return Outcome{}, refuse(ErrBusy, "the gateway is restarting, and will then finish this run")
+		return Outcome{}, errRestarting
 	case <-ctx.Done():
 		return Outcome{}, context.Cause(ctx)
 	}

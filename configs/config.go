@@ -32,6 +32,8 @@ type Config struct {
 	Home string `json:"-"`
 	// Path is the config file, which need not exist.
 	Path string `json:"-"`
+	// Replica is that of the Options.
+	Replica string `json:"-"`
 
 	sources  map[string]string
 	secrets  []string

@@ -106,6 +106,7 @@ func (at location) load(req source.Request) loaded {
 	l.finishScan(req, document.Files)
 	l.finishRisk()
 	l.finishUpdate()
+	l.finishStorage()
 	l.finishDiagnostics()
 	l.config.sources, l.config.secrets, l.config.environ = l.sources(), l.secrets(), l.env.List()
 
@@ -133,8 +134,9 @@ func (at location) load(req source.Request) loaded {
 // on other values are filled in by the finish methods.
 func defaults(at location) *Config {
 	return &Config{
-		Home: at.home,
-		Path: at.path,
+		Home:    at.home,
+		Path:    at.path,
+		Replica: at.opts.Replica,
 		Gateway: Gateway{
 			Port:      18789,
 			Bind:      "loopback",

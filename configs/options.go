@@ -17,6 +17,8 @@ type Options struct {
 	// Path is the config file, which must exist. Empty means crewgate.yaml in Home,
 	// whose absence means the defaults.
 	Path string
+	// Replica names this process among those that share Home and a PostgreSQL database.
+	Replica string
 	// Environ is the process's environment, as NAME=value. The package reads no other.
 	Environ []string
 	// Flags may hold --port, --bind and --log-level, which override when set.

@@ -18,7 +18,8 @@ const (
 // secrets returns the config's secrets, longest first.
 func (l *loader) secrets() []string {
 	c := l.config
-	found := slices.Concat([]string{c.Gateway.Auth.Token, c.Gateway.Auth.Password, c.Hooks.Token, c.Cron.WebhookToken}, l.env.Secrets(), l.webSecrets(), l.mcpSecrets(), l.channelSecrets(), l.diagnosticsSecrets())
+	found := slices.Concat([]string{c.Gateway.Auth.Token, c.Gateway.Auth.Password, c.Hooks.Token, c.Cron.WebhookToken}, l.env.Secrets(), l.webSecrets(), l.mcpSecrets(), l.channelSecrets(), l.diagnosticsSecrets(),
+		[]string{c.Storage.URL}, environ.URLSecrets(c.Storage.URL))
 	for _, key := range c.Security.APIKeys {
 		found = append(found, key.Key)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	_ "github.com/jackc/pgx/v5/stdlib"
 	_ "modernc.org/sqlite"
 
 	"github.com/crewgate/crewgate/internal/protocol"
@@ -75,10 +76,7 @@ func wantEnd(tb testing.TB, state protocol.RunState, status string, inError ...s
 // tamper changes the database of a stopped gateway.
 func tamper(tb testing.TB, g *rig.Gateway, statement string) {
 	tb.Helper()
-	db, err := sql.Open("sqlite", filepath.Join(g.Home, "crewgate.db"))
-	if err != nil {
-		tb.Fatal(err)
-	}
+	db := databaseOf(tb, g)
 	defer db.Close()
 	result, err := db.Exec(statement)
 	if err != nil {
@@ -102,13 +100,23 @@ func onEveryWire(t *testing.T, test func(*testing.T, fakemodel.Wire)) {
 // countRows takes a table's name, with any condition.
 func countRows(tb testing.TB, g *rig.Gateway, of string) (n int) {
 	tb.Helper()
-	db, err := sql.Open("sqlite", filepath.Join(g.Home, "crewgate.db")+"?_pragma=busy_timeout(5000)")
-	if err == nil {
-		defer db.Close()
-		err = db.QueryRow(`SELECT count(*) FROM ` + of).Scan(&n)
-	}
-	if err != nil {
+	db := databaseOf(tb, g)
+	defer db.Close()
+	if err := db.QueryRow(`SELECT count(*) FROM ` + of).Scan(&n); err != nil {
 		tb.Fatal(err)
 	}
 	return n
+}
+
+func databaseOf(tb testing.TB, g *rig.Gateway) *sql.DB {
+	tb.Helper()
+	driver, source := "sqlite", filepath.Join(g.Home, "crewgate.db")+"?_pragma=busy_timeout(5000)"
+	if g.Postgres != nil {
+		driver, source = "pgx", g.Postgres.URL
+	}
+	db, err := sql.Open(driver, source)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return db
 }

@@ -26,7 +26,7 @@ func serve(t *testing.T, r *http.Request) *httptest.ResponseRecorder {
 	}
 	defer db.Close()
 	log := slog.New(slog.DiscardHandler)
-	g := gateway.New(gateway.Options{Config: live, Audit: audit.New(db, live.Current, log), Storage: func() error { return errors.New("the disk is full") }, Log: log})
+	g := gateway.New(gateway.Options{Config: live, Audit: audit.New(db, live.Current, log), DB: db, Storage: func() error { return errors.New("the disk is full") }, Log: log})
 	defer g.Close()
 	w := httptest.NewRecorder()
 	g.ServeHTTP(w, r)

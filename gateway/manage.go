@@ -38,7 +38,7 @@ func UndoCutOffChange(ctx context.Context, opts configs.Options) ([]string, erro
 
 // Baseline notes which chat accounts, MCP servers, plugins and models work. What fails already is not held against a change.
 func (g *Gateway) Baseline(ctx context.Context) (Check, error) {
-	before, chats, models := g.opts.Config.Current(), g.chats.Baseline(), g.opts.Agents.ModelProblems()
+	before, chats, models := g.opts.Config.Current(), g.chats.Baseline(ctx), g.opts.Agents.ModelProblems()
 	servers, err := g.opts.Door.MCPServers(ctx, tools.MCPQuery{})
 	return func(ctx context.Context) []string {
 		var ofServers []string

@@ -198,7 +198,7 @@ func (b *container) mirror() string { return filepath.Join(mirrorsDir(b.cfg), b.
 func (c *Containers) reclaim(ctx context.Context, engine *docker.Engine, cfg *configs.Config) error {
 	found, err := engine.List(ctx, cfg.Home)
 	for _, stray := range found {
-		if !c.knows(stray.Name) {
+		if stray.Replica == cfg.Replica && !c.knows(stray.Name) {
 			err = errors.Join(err, engine.Remove(ctx, stray.Name))
 		}
 	}

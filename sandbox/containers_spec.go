@@ -82,14 +82,16 @@ func (o order) handover(spec docker.Spec, folder fs.FileInfo) *folders.Handover 
 	return h
 }
 
-func mirrorsDir(cfg *configs.Config) string { return filepath.Join(sandboxesDir(cfg), "kept") }
+func mirrorsDir(cfg *configs.Config) string {
+	return filepath.Join(sandboxesDir(cfg), "kept"+cfg.Replica)
+}
 
 // spec makes the folders that a container needs, and describes it. Its first bind is the working folder.
 func (o order) spec(name, socket string) (docker.Spec, error) {
 	settings := o.Agent.Sandbox.Docker
 	spec := docker.Spec{
 		Name: name, Settings: settings,
-		Labels: docker.Labels{Home: o.cfg.Home, Folder: o.folder(), Agent: o.Agent.ID, Scope: o.Agent.Sandbox.Scope, Digest: o.digest},
+		Labels: docker.Labels{Home: o.cfg.Home, Folder: o.folder(), Agent: o.Agent.ID, Scope: o.Agent.Sandbox.Scope, Digest: o.digest, Replica: o.cfg.Replica},
 	}
 	var err error
 	if spec.Runner, err = findRunner(o.cfg); err != nil {

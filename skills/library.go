@@ -44,8 +44,13 @@ func (l *Library) For(cfg *configs.Config, agent configs.Agent) *Set {
 	settings, workspace := l.settings, entryOf(&l.workspaces, agent.Workspace)
 	l.mu.Unlock()
 	set := &Set{library: l, settings: settings, shelves: cfg.ShelvesOf(agent)}
-	own := workspace.current(&l.watcher, workspaceWatches, workspaceOrigins(agent.Workspace), func() map[string]bool { return nil })
-	set.shared = l.shared.current(&l.watcher, sharedWatches, sharedOrigins(cfg), func() map[string]bool { return writableFolders(cfg) })
+	ownWatches, otherWatches := workspaceWatches, sharedWatches
+	if cfg.Replica != "" {
+		// What another machine writes cannot be heard.
+		ownWatches, otherWatches = 0, 0
+	}
+	own := workspace.current(&l.watcher, ownWatches, workspaceOrigins(agent.Workspace), func() map[string]bool { return nil })
+	set.shared = l.shared.current(&l.watcher, otherWatches, sharedOrigins(cfg), func() map[string]bool { return writableFolders(cfg) })
 	set.All = slices.Concat(own, set.shared)
 	set.choose(listsOf(agent, cfg.Agents.Defaults.Skills))
 	return set

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gofrs/flock"
+
 	"github.com/crewgate/crewgate/skills/internal/tree"
 )
 
@@ -69,15 +71,19 @@ func (s *shelf) stock(dir string, wanted map[string]*found, failed map[*found]er
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o755)); err != nil { //nolint:gosec // A sandbox's user reads it.
 		return err
 	}
+	// Replicas share the copies.
+	lock := flock.New(dir + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
 	root, err := os.OpenRoot(filepath.Dir(dir))
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	name := filepath.Base(dir)
-	if !known {
-		s.recall(root, name, wanted)
-	}
+	s.recall(root, name, wanted)
 	if err := s.clear(root, name, wanted); err != nil {
 		return err
 	}
@@ -97,7 +103,7 @@ func (s *shelf) stock(dir string, wanted map[string]*found, failed map[*found]er
 	return root.WriteFile(name+".json", saved, 0o600)
 }
 
-// recall trusts an earlier run's copies, but for those that a power cut has emptied.
+// recall trusts the copies that are there, but for those that a power cut has emptied.
 func (s *shelf) recall(root *os.Root, name string, wanted map[string]*found) {
 	var saved map[string]string
 	data, _ := root.ReadFile(name + ".json")

@@ -126,6 +126,9 @@ func (d *Door) run(ctx context.Context, inv *invocation) (result Result, err err
 	case inv.tool.kind == Fetches:
 		err = inv.Journal.Commit(ctx)
 	}
+	if err == nil {
+		err = d.parts.DB.Confirm(ctx)
+	}
 	if err != nil {
 		return result, fmt.Errorf("%s did not run: %w", inv.tool.Name, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,15 +43,19 @@ func urlFile(home string) string { return filepath.Join(home, "gateway.url") }
 
 func stateLock(home string) *flock.Flock { return flock.New(filepath.Join(home, "gateway.lock")) }
 
-// takeState takes a lock that the kernel releases when the process ends, however it ends.
-func takeState(ctx context.Context, home string, patience time.Duration) (*flock.Flock, error) {
+// takeState takes a lock that the kernel releases when the process ends, however it ends. Replicas share it.
+func takeState(ctx context.Context, home string, patience time.Duration, replica bool) (*flock.Flock, error) {
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return nil, fmt.Errorf("create the state folder (CREWGATE_HOME names another): %w", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	lock := stateLock(home)
-	if locked, err := lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+	try := lock.TryLockContext
+	if replica {
+		try = lock.TryRLockContext
+	}
+	if locked, err := try(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("%w, %s; stop it, or set CREWGATE_HOME to another folder", errStateInUse, home)
 	} else if !locked {
 		return nil, fmt.Errorf("lock the state folder: %w", err)
@@ -58,17 +63,31 @@ func takeState(ctx context.Context, home string, patience time.Duration) (*flock
 	return lock, nil
 }
 
+// servedURL returns that of the gateway, or of a replica, which serves a state folder.
+func servedURL(home string) (url string, served bool) {
+	for _, folder := range append([]string{home}, replicaFolders(home)...) {
+		// After a crash the file remains, and its port may be another program's.
+		if saved, err := os.ReadFile(urlFile(folder)); err == nil && len(saved) > 0 && isLocked(folder) {
+			return strings.TrimSpace(string(saved)), true
+		}
+	}
+	return "", false
+}
+
 func stateInUse(home string) bool {
-	lock := stateLock(home)
+	return isLocked(home) || slices.ContainsFunc(replicaFolders(home), isLocked)
+}
+
+func isLocked(folder string) bool {
+	lock := stateLock(folder)
 	defer lock.Close()
 	free, err := lock.TryRLock()
 	return err == nil && !free
 }
 
 func gatewayURL(cfg *configs.Config) string {
-	// After a crash the file remains, and its port may be another program's.
-	if url, err := os.ReadFile(urlFile(cfg.Home)); err == nil && len(url) > 0 && stateInUse(cfg.Home) {
-		return strings.TrimSpace(string(url))
+	if url, served := servedURL(cfg.Home); served {
+		return url
 	}
 	return localURL(listenAddress(cfg.Gateway))
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,9 +46,12 @@ func (a *app) backup(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	url := storageURL(a.configOptions())
 	saved, err := backup.Write(ctx, backup.Source{
-		Home: home, Release: version, Serving: stateInUse(home),
-		Snapshot: func(ctx context.Context, to string) error { return store.Snapshot(ctx, databaseFile(home), to) },
+		Home: home, Release: version, Serving: stateInUse(home), Postgres: url != "",
+		Snapshot: func(ctx context.Context, to string) error {
+			return store.Snapshot(ctx, cmp.Or(url, databaseFile(home)), to)
+		},
 	}, file)
 	if err != nil {
 		return fmt.Errorf("no backup was made: %w", err)

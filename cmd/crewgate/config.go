@@ -146,7 +146,7 @@ func (a *app) changeConfig(ctx context.Context, change func() error) error {
 		return err
 	}
 	home, _, _ := configs.Locate(a.configOptions())
-	if _, err := os.Stat(urlFile(home)); err == nil && targetErr == nil {
+	if _, served := servedURL(home); served && targetErr == nil {
 		// Should this fail, the gateway's own watch sees the change a moment later.
 		_ = callOnce(ctx, target, "config.reload", struct{}{}, nil)
 	}

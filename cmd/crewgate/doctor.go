@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -21,7 +21,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			if subject.Home, _, err = configs.Locate(a.configOptions()); err != nil {
 				return err
 			}
-			subject.Database, subject.Gateway = databaseFile(subject.Home), a.runningGateway(subject.Home)
+			subject.Database, subject.Gateway = cmp.Or(storageURL(a.configOptions()), databaseFile(subject.Home)), a.runningGateway(subject.Home)
 			if subject.Config, subject.Issues = configs.Load(a.configOptions()); subject.Config != nil {
 				subject.Address = listenAddress(subject.Config.Gateway)
 			}
@@ -34,8 +34,7 @@ func (a *app) doctorCommand() *cobra.Command {
 
 // runningGateway returns nil if none serves the state folder.
 func (a *app) runningGateway(home string) doctor.Caller {
-	// The URL comes first, as trying the lock would create its file.
-	if _, err := os.Stat(urlFile(home)); err != nil || !stateInUse(home) {
+	if _, served := servedURL(home); !served {
 		return nil
 	}
 	target, err := a.target()

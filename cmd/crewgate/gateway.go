@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -54,8 +55,9 @@ func newLog(level slog.Leveler) *slog.Logger {
 }
 
 func runGateway(ctx context.Context, opts serverOptions, out io.Writer, link bool) error {
-	stop, hangup := make(chan os.Signal, 1), make(chan os.Signal, 1)
-	signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
+	stopping, unhear := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer unhear()
+	hangup := make(chan os.Signal, 1)
 	signal.Notify(hangup, syscall.SIGHUP)
 
 	home, _, err := configs.Locate(opts.config)
@@ -71,12 +73,26 @@ func runGateway(ctx context.Context, opts serverOptions, out io.Writer, link boo
 		s.agents.Notify(ctx, time.Now().Format(time.DateOnly)+" "+s.detour, s.detour)
 	}
 	url := localURL(s.listener.Addr().String())
-	if err = os.WriteFile(urlFile(home), []byte(url+"\n"), 0o600); err == nil {
+	greet := sync.OnceFunc(func() {
 		if s.greet(out, url); link && s.live.Current().Gateway.ControlUI.Enabled {
 			s.offerLink(ctx, out, url)
 		}
-		err = s.await(ctx, stop, hangup)
-		_ = os.Remove(urlFile(home))
+	})
+	for {
+		file := urlFile(s.live.Current().OwnFolder())
+		if err = os.WriteFile(file, []byte(url+"\n"), 0o600); err == nil {
+			greet()
+			err = s.await(ctx, stopping, hangup)
+			_ = os.Remove(file)
+		}
+		if !errors.Is(err, errLost) {
+			break
+		}
+		if s, err = s.rejoin(stopping, opts); stopping.Err() != nil && s == nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
 	}
 
 	// A second signal cuts the drain short.
@@ -93,15 +109,21 @@ func runGateway(ctx context.Context, opts serverOptions, out io.Writer, link boo
 	return s.updater.Switch(ctx)
 }
 
-func (s *server) await(ctx context.Context, stop, hangup <-chan os.Signal) error {
+func (s *server) await(ctx, stopping context.Context, hangup <-chan os.Signal) error {
+	var restarts <-chan struct{}
+	if s.updater != nil {
+		restarts = s.updater.Restarts()
+	}
 	for {
 		select {
 		case <-hangup:
 			s.reconfigured(ctx, s.live.Reload())
-		case <-stop:
+		case <-s.db.Lost():
+			return errLost
+		case <-stopping.Done():
 			s.log.Info("stopping; unfinished runs resume at the next start")
 			return nil
-		case <-s.updater.Restarts():
+		case <-restarts:
 			s.log.Info("restarting for an update; unfinished runs resume afterwards")
 			return errRestart
 		case err := <-s.failed:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crewgate/crewgate/cmd/crewgate/internal/backup"
 	"github.com/crewgate/crewgate/cmd/crewgate/internal/importer"
 	"github.com/crewgate/crewgate/configs"
 	"github.com/crewgate/crewgate/configs/convert"
@@ -43,16 +44,19 @@ func (a *app) importOpenClaw(cmd *cobra.Command, from string, dryRun bool) error
 	if err != nil {
 		return err
 	}
-	opts.Database = databaseFile(home)
+	opts.Database, opts.URL = databaseFile(home), storageURL(opts.Config)
 	if opts.Source, err = importer.Find(from, opts.Config); err != nil {
 		return err
 	}
 	if !dryRun {
-		holder := &server{serverOptions: serverOptions{config: opts.Config}}
-		if err := holder.lockState(ctx); err != nil {
+		lock, err := takeState(ctx, home, lockPatience, false)
+		if err != nil {
 			return err
 		}
-		defer func() { _ = holder.close(ctx) }() // The lock ends with the process anyway.
+		defer lock.Close()
+		if err := backup.CheckWhole(home); err != nil {
+			return err
+		}
 	}
 	report, err := importer.Run(ctx, opts)
 	if err != nil {

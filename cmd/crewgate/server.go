@@ -61,6 +61,8 @@ type serverOptions struct {
 // server is a whole gateway: the one place where the parts are wired together.
 type server struct {
 	serverOptions
+	// url is that of the PostgreSQL database, as the config had it at the start.
+	url     string
 	live    *configs.Live
 	db      *store.DB
 	trail   *audit.Trail
@@ -119,12 +121,23 @@ func (s *server) lockState(ctx context.Context) error {
 	if s.database != "" || s.updater != nil && s.updater.UnderWay() {
 		patience = updatePatience
 	}
-	lock, err := takeState(ctx, home, patience)
+	if s.database == "" {
+		s.url = storageURL(s.config)
+	}
+	lock, err := takeState(ctx, home, patience, s.url != "")
 	if err != nil {
 		return err
 	}
 	s.onClose(lock.Close)
-	_ = os.Remove(urlFile(home)) // There is one only after a crash.
+	if s.url != "" {
+		// Whoever runs several replicas replaces them.
+		s.updater = nil
+		if s.config.Replica, lock, err = takeReplicaName(home); err != nil {
+			return err
+		}
+		s.onClose(lock.Close)
+	}
+	_ = os.Remove(urlFile(replicaFolder(home, s.config.Replica))) // There is one only after a crash.
 	return backup.CheckWhole(home)
 }
 
@@ -161,7 +174,7 @@ func ensureOwnerKey(opts configs.Options, live *configs.Live) (made bool, err er
 
 func (s *server) startParts(ctx context.Context) error {
 	home := s.live.Current().Home
-	db, err := store.Open(ctx, cmp.Or(s.database, databaseFile(home)))
+	db, err := store.OpenAt(ctx, cmp.Or(s.database, s.url, databaseFile(home)), filepath.Join(home, store.BackupFolder))
 	if err != nil {
 		return err
 	}
@@ -220,7 +233,14 @@ func (s *server) serve(ctx context.Context) error {
 		changed := func(state configs.State) {
 			s.reconfigured(ctx, state)
 			s.syncCrew(ctx)
+			// On a network's file system, a change is heard only where it was made.
+			s.db.Spread(reloadTopic, "")
 		}
+		deafen := s.db.Handle(reloadTopic, func(context.Context, string) { s.live.Reload() })
+		s.onClose(func() error {
+			deafen()
+			return nil
+		})
 		parts.Go(func() {
 			if err := s.live.Watch(ctx, changed); err != nil && ctx.Err() == nil {
 				s.log.Error("the config is no longer watched; send SIGHUP to reload it", "error", err)
@@ -267,6 +287,9 @@ func (s *server) reconfigured(ctx context.Context, state configs.State) {
 		text := "The config has errors, so the last good one is in force. Mend it, or run `crewgate config rollback`.\n" + strings.Join(faults, "\n")
 		s.log.Error("serving the last good config", "errors", faults)
 		s.agents.Notify(ctx, time.Now().Format(time.DateOnly)+" "+text, text)
+	}
+	if cfg.Storage.URL != s.url && s.database == "" {
+		s.log.Warn("storage.url applies at the next restart, and moves no data; `crewgate restore --storage` does")
 	}
 	if wanted := listenAddress(cfg.Gateway); wanted != s.address && cfg.Gateway.Port != 0 {
 		s.log.Warn("the gateway's address changes at the next restart", "now", s.address, "then", wanted)

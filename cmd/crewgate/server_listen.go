@@ -31,7 +31,7 @@ func (s *server) listen(ctx context.Context) (err error) {
 // keepLastAddress notes an address that works, and returns to its port if an edit
 // has named one that does not. It takes loopback, as the edit may have closed the old address.
 func (s *server) keepLastAddress(ctx context.Context, failure error) error {
-	file := filepath.Join(s.live.Current().Home, "gateway.address")
+	file := filepath.Join(s.live.Current().OwnFolder(), "gateway.address")
 	last, _ := os.ReadFile(file) // There is none before the first start.
 	if string(last) == s.address {
 		return failure

@@ -24,6 +24,9 @@ func (s *server) resumeUpdate(ctx context.Context) error {
 }
 
 func (s *server) reportUpdate(ctx context.Context) {
+	if s.updater == nil {
+		return
+	}
 	err := s.updater.Ready(func(o update.Outcome) {
 		record := audit.Record{Kind: audit.Update, Outcome: "applied", Subject: o.From + " to " + o.To, Reason: o.Failure}
 		if o.Failure != "" {

@@ -187,11 +187,10 @@ func (a *app) showHealth(cmd *cobra.Command, _ []string) error {
 // readyURL returns where a state folder's gateway listens, with an error unless
 // it is ready. It needs neither the config nor a key.
 func readyURL(ctx context.Context, home string) (string, error) {
-	saved, err := os.ReadFile(urlFile(home))
-	if err != nil || len(saved) == 0 || !stateInUse(home) {
+	url, served := servedURL(home)
+	if !served {
 		return "", fmt.Errorf("no gateway is serving %s", home)
 	}
-	url := strings.TrimSpace(string(saved))
 	ctx, cancel := context.WithTimeout(ctx, healthPatience)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, webURL(url)+"/readyz", nil)

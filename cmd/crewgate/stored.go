@@ -19,6 +19,9 @@ func (a *app) openStore(ctx context.Context) (*store.DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	if url := storageURL(a.configOptions()); url != "" {
+		return store.OpenCurrent(ctx, url)
+	}
 	if _, err := os.Stat(databaseFile(home)); err != nil {
 		return nil, fmt.Errorf("no gateway has run with the state folder %s (CREWGATE_HOME names another): %w", home, err)
 	}

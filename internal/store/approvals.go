@@ -40,9 +40,10 @@ func (db *DB) PendingApprovals(ctx context.Context, run, botID string) ([]Approv
 		ORDER BY created_at`, run, botID)
 }
 
-// OrphanedApprovals returns the open questions that no open run waits for.
-func (db *DB) OrphanedApprovals(ctx context.Context) ([]Approval, error) {
-	return all[Approval](ctx, db, selectApproval+`WHERE status = 'pending' AND run <> $1 AND run NOT IN (SELECT id FROM runs WHERE ended_at = 0)`, Posted)
+// OrphanedApprovals returns the open questions that no open run waits for, and that expire before a time.
+func (db *DB) OrphanedApprovals(ctx context.Context, before int64) ([]Approval, error) {
+	return all[Approval](ctx, db, selectApproval+`WHERE status = 'pending' AND run <> $1 AND expires_at < $2
+		AND run NOT IN (SELECT id FROM runs WHERE ended_at = 0)`, Posted, before)
 }
 
 // Posted is the Run of the questions that belong to no run.

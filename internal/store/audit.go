@@ -35,20 +35,17 @@ type AuditLink struct {
 	Hash string
 }
 
-// AppendAudit locks the chain's head, and adds the row that next makes to follow it.
+// AppendAudit adds the row that next makes to follow the chain's head.
 func AppendAudit(next func(head AuditLink) AuditRow) Write {
 	return func(tx *Tx) error {
-		lock, err := tx.statements.get(tx.ctx, `UPDATE audit_head SET seq = seq + 1 RETURNING seq - 1, hash`)
-		if err != nil {
-			return err
-		}
 		var head AuditLink
-		if err = lock.QueryRowContext(tx.ctx).Scan(&head.Seq, &head.Hash); err == nil {
+		err := tx.scan([]any{&head.Seq, &head.Hash}, `SELECT seq, hash FROM audit_head`)
+		if err == nil {
 			r := next(head)
 			err = errors.Join(
 				tx.run(`INSERT INTO audit (`+auditColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
 					r.Seq, r.At, r.Kind, r.RunID, r.CallID, r.Session, r.Agent, r.User, r.Tool, r.Outcome, r.Severity, r.Prev, r.Hash, r.Body),
-				tx.run(`UPDATE audit_head SET hash = $1`, r.Hash))
+				tx.run(`UPDATE audit_head SET seq = $1, hash = $2`, r.Seq, r.Hash))
 		}
 		if err != nil {
 			return fmt.Errorf("add to the audit trail (`crewgate audit verify` shows whether it is damaged): %w", err)
@@ -132,13 +129,9 @@ func limitClause(limit int) string {
 	return fmt.Sprintf(" LIMIT %d", limit)
 }
 
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
 // eachAudit keeps no prepared statement, as filters combine in thousands of ways.
 func eachAudit(ctx context.Context, on querier, yield func(AuditRow) bool, clauses string, args ...any) error {
-	rows, err := on.QueryContext(ctx, `SELECT `+auditColumns+` FROM audit `+clauses, args...)
+	rows, err := on.QueryContext(ctx, `SELECT `+auditColumns+` FROM audit `+clauses, portable(args)...)
 	if err != nil {
 		return err
 	}

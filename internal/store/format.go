@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/pressly/goose/v3"
 )
@@ -19,10 +20,7 @@ var migrations embed.FS
 // ErrNewerFormat refuses a database that a later release has written.
 var ErrNewerFormat = errors.New("run the newer Crewgate that wrote it")
 
-// BackupFolder is beside a database, and holds the copies made before migrations.
-const BackupFolder = "backups"
-
-// keptFormats is how many of those copies stay.
+// keptFormats is how many of the copies made before migrations stay.
 const keptFormats = 3
 
 // latestFormat is the number of the last migration.
@@ -31,60 +29,54 @@ func latestFormat() int64 {
 	return int64(len(files))
 }
 
-// formatOf returns zero for a database without tables.
-func formatOf(ctx context.Context, pool *sql.DB) (format int64, err error) {
-	var ours, tables int
-	err = pool.QueryRowContext(ctx, `SELECT count(*) FILTER (WHERE name = $1), count(*) FROM sqlite_master`, goose.DefaultTablename).Scan(&ours, &tables)
-	if err != nil || tables == 0 {
+// formatOf takes the query that lists the tables, and returns zero if there are none.
+func formatOf(ctx context.Context, on querier, listTables string) (int64, error) {
+	tables, err := column[string](ctx, on, listTables)
+	if err != nil || len(tables) == 0 {
 		return 0, err
 	}
-	if ours == 0 {
-		return 0, errors.New("it is another program's; move it away")
+	if !slices.Contains(tables, goose.DefaultTablename) {
+		return 0, errors.New("it holds another program's tables; give Crewgate a database of its own")
 	}
-	err = pool.QueryRowContext(ctx, `SELECT coalesce(max(version_id), 0) FROM `+goose.DefaultTablename).Scan(&format)
-	return format, err
+	format, err := column[int64](ctx, on, `SELECT coalesce(max(version_id), 0) FROM `+goose.DefaultTablename)
+	if err != nil {
+		return 0, err
+	}
+	return format[0], nil
 }
 
-func refuseNewer(format int64) error {
-	if format > latestFormat() {
-		return fmt.Errorf("it has format %d and this release reads up to %d; %w", format, latestFormat(), ErrNewerFormat)
-	}
-	return nil
-}
-
-// upgrade migrates a file from a format, after saving a copy of it.
-func upgrade(ctx context.Context, pool *sql.DB, path string, format int64) error {
-	if format == latestFormat() {
+// prepareFormat returns no error only if a database may be used, or migrated, as it has saved a copy.
+func prepareFormat(format int64, backups string, save func(to string) error) error {
+	switch latest := latestFormat(); {
+	case format > latest:
+		return fmt.Errorf("it has format %d and this release reads up to %d; %w", format, latest, ErrNewerFormat)
+	case format == latest:
+		return nil
+	case backups == "":
+		return fmt.Errorf("it has the older format %d; start this release's gateway, which migrates it", format)
+	case format == 0:
 		return nil
 	}
-	if format > 0 {
-		if err := keepFormat(ctx, pool, filepath.Join(filepath.Dir(path), BackupFolder), format); err != nil {
-			return fmt.Errorf("it was not migrated, as no copy could be saved first (is the disk full?): %w", err)
-		}
+	err := os.MkdirAll(backups, 0o700)
+	if err == nil {
+		err = save(filepath.Join(backups, fmt.Sprintf("format-%04d.db", format)))
 	}
-	return migrate(ctx, pool, latestFormat())
-}
-
-func keepFormat(ctx context.Context, pool *sql.DB, folder string, format int64) error {
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return err
+	if err != nil {
+		return fmt.Errorf("it was not migrated, as no copy could be saved first (is the disk full?): %w", err)
 	}
-	if err := copyTo(ctx, pool, filepath.Join(folder, fmt.Sprintf("format-%04d.db", format))); err != nil {
-		return err
-	}
-	copies, err := fs.Glob(os.DirFS(folder), "format-????.db")
+	copies, err := fs.Glob(os.DirFS(backups), "format-????.db")
 	for _, name := range copies[:max(len(copies)-keptFormats, 0)] {
-		err = errors.Join(err, os.Remove(filepath.Join(folder, name)))
+		err = errors.Join(err, os.Remove(filepath.Join(backups, name)))
 	}
 	return err
 }
 
-func migrate(ctx context.Context, pool *sql.DB, to int64) error {
+func migrate(ctx context.Context, pool *sql.DB, dialect goose.Dialect, to int64) error {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, pool, files, goose.WithDisableGlobalRegistry(true))
+	provider, err := goose.NewProvider(dialect, pool, files, goose.WithDisableGlobalRegistry(true))
 	if err == nil {
 		_, err = provider.UpTo(ctx, to)
 	}

@@ -6,18 +6,20 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/pressly/goose/v3"
 )
 
 // fileOfFormat returns a database that holds one session.
 func fileOfFormat(t *testing.T, format int64) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "state.db")
-	pool, err := connect(path, nil)
+	pool, err := connect(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer pool.Close()
-	if err := migrate(t.Context(), pool, format); err != nil {
+	if err := migrate(t.Context(), pool, goose.DialectSQLite3, format); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := pool.Exec(`INSERT INTO sessions (id, key, space, agent_id, created_at, updated_at) VALUES ('s', 'k', '', 'main', 1, 1)`); err != nil {

@@ -155,15 +155,11 @@ func SpoilSlot(key SlotKey, status, why string) Write {
 // EndSlot ends a slot, as ok unless it was spoilt, if none of its tasks' results is still to come. then gets the record.
 func EndSlot(s Slot, then func(Slot) Write) Write {
 	return func(tx *Tx) error {
-		stmt, err := tx.statements.get(tx.ctx, `UPDATE slots SET ended_at = $4, summary = $5, model = $6, status = CASE status WHEN '' THEN 'ok' ELSE status END
+		err := tx.scan([]any{&s.Status, &s.Error}, `UPDATE slots SET ended_at = $4, summary = $5, model = $6, status = CASE status WHEN '' THEN 'ok' ELSE status END
 			WHERE job_id = $1 AND at = $2 AND forced = $3 AND ended_at = 0 AND NOT EXISTS (
 				SELECT 1 FROM tasks t WHERE t.space = slots.space AND t.origin = slots.run_key AND t.parent_task = ''
 				AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.space = t.space AND r.key = t.result_key AND r.ended_at > 0))
-			RETURNING status, error`)
-		if err != nil {
-			return err
-		}
-		err = stmt.QueryRowContext(tx.ctx, s.JobID, s.At, s.Forced, s.EndedAt, s.Summary, s.Model).Scan(&s.Status, &s.Error)
+			RETURNING status, error`, s.JobID, s.At, s.Forced, s.EndedAt, s.Summary, s.Model)
 		if errors.Is(err, sql.ErrNoRows) {
 			return nil
 		} else if err != nil {

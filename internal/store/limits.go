@@ -41,15 +41,3 @@ func SetWorkspaceMode(workspaceID, mode string) Write {
 		return tx.run(`INSERT INTO workspaces (id, mode) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET mode = excluded.mode`, workspaceID, mode)
 	}
 }
-
-// All returns one write that makes several.
-func All(writes ...Write) Write {
-	return func(tx *Tx) error {
-		for _, write := range writes {
-			if err := write(tx); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-}

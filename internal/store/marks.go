@@ -24,7 +24,7 @@ func (db *DB) Marks(ctx context.Context, sessionID, kind string) ([]Mark, error)
 
 // Knows reports whether a session has a mark of the kind MarkKnown.
 func (db *DB) Knows(ctx context.Context, sessionID, value string) (bool, error) {
-	n, err := one[count](ctx, db, `SELECT COUNT(*) FROM marks WHERE session_id = $1 AND kind = $2 AND value = $3`, sessionID, MarkKnown, value)
+	n, err := one[count](ctx, db, `SELECT COUNT(*) FROM marks WHERE session_id = $1 AND kind = $2 AND value = $3`, sessionID, MarkKnown, indexable(value))
 	return n > 0, err
 }
 
@@ -32,7 +32,7 @@ func (db *DB) Knows(ctx context.Context, sessionID, value string) (bool, error) 
 func AddMarks(sessionID, kind string, now int64, values ...string) Write {
 	return func(tx *Tx) (err error) {
 		for i := 0; i < len(values) && err == nil; i++ {
-			err = tx.run(`INSERT INTO marks (session_id, kind, value, at) SELECT id, $2, $3, $4 FROM sessions WHERE id = $1 ON CONFLICT DO NOTHING`, sessionID, kind, values[i], now)
+			err = tx.run(`INSERT INTO marks (session_id, kind, value, at) SELECT id, $2, $3, $4 FROM sessions WHERE id = $1 ON CONFLICT DO NOTHING`, sessionID, kind, indexable(values[i]), now)
 		}
 		return err
 	}

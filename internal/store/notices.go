@@ -14,13 +14,15 @@ func (n *Notice) fields() []any { return []any{&n.Key, &n.At, &n.Text} }
 // AddNotice stores a notice. It fails with ErrExists if its key was used before.
 func AddNotice(n Notice) Write {
 	return func(tx *Tx) error {
-		return tx.change(ErrExists, `INSERT INTO notices (key, at, text) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, n.Key, n.At, n.Text)
+		return tx.change(ErrExists, `INSERT INTO notices (key, at, text) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, indexable(n.Key), n.At, n.Text)
 	}
 }
 
 // MarkTold records that a notice reached an owner.
 func MarkTold(key string, now int64) Write {
-	return func(tx *Tx) error { return tx.run(`UPDATE notices SET told_at = $2 WHERE key = $1`, key, now) }
+	return func(tx *Tx) error {
+		return tx.run(`UPDATE notices SET told_at = $2 WHERE key = $1`, indexable(key), now)
+	}
 }
 
 // UntoldNotices returns the notices that no owner has received, oldest first.

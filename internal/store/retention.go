@@ -39,11 +39,16 @@ func (db *DB) ExpireEntries(ctx context.Context, sessionID string, before int64)
 
 // ExpireRecords deletes the tasks, runs and notices that were over before a time.
 func (db *DB) ExpireRecords(ctx context.Context, before int64) error {
-	for _, statement := range []string{
+	statements := []string{
 		`DELETE FROM tasks WHERE id IN (SELECT id FROM tasks WHERE ended_at > 0 AND ended_at < $1 LIMIT $2)`,
 		`DELETE FROM runs WHERE (space, key) IN (SELECT space, key FROM runs WHERE ended_at > 0 AND ended_at < $1 LIMIT $2)`,
 		`DELETE FROM notices WHERE key IN (SELECT key FROM notices WHERE at < $1 LIMIT $2)`,
-	} {
+	}
+	if db.Shared() {
+		statements = append(statements, `DELETE FROM spending WHERE (day, account) IN (
+			SELECT day, account FROM spending WHERE day < to_char(to_timestamp($1::bigint / 1000) - interval '2 days', 'YYYY-MM-DD') LIMIT $2)`)
+	}
+	for _, statement := range statements {
 		if err := db.deleteInBatches(ctx, statement, before); err != nil {
 			return err
 		}

@@ -50,9 +50,19 @@ func (db *DB) Run(ctx context.Context, key RunKey) (Run, error) {
 
 // OpenRuns returns every run that has not ended, in each session's order: those that had begun first.
 func (db *DB) OpenRuns(ctx context.Context) ([]Run, error) {
-	return all[Run](ctx, db, selectRun+`WHERE ended_at = 0
-		ORDER BY session_id, NOT EXISTS (SELECT 1 FROM journal j WHERE j.session_id = r.session_id AND j.run_id = r.id), position`)
+	return all[Run](ctx, db, selectRun+`WHERE ended_at = 0 ORDER BY session_id, `+begunFirst)
 }
+
+const begunFirst = `NOT EXISTS (SELECT 1 FROM journal j WHERE j.session_id = r.session_id AND j.run_id = r.id), position`
+
+// OpenRunsAround returns the open runs of the session at a key, and any others whose request holds a text.
+func (db *DB) OpenRunsAround(ctx context.Context, sessionKey, text string) ([]Run, error) {
+	return all[Run](ctx, db, selectRun+`WHERE ended_at = 0
+		AND (session_id = (SELECT id FROM sessions WHERE key = $1) OR lower(request) LIKE $2 ESCAPE '\') ORDER BY position`, sessionKey, containing(text))
+}
+
+// EndTopic is signalled, on a shared database, when a run ends.
+func (k RunKey) EndTopic() string { return mend("end " + k.Space + " " + k.Key) }
 
 // UnjournalledRuns returns a session's open runs that have no journal entry yet.
 func (db *DB) UnjournalledRuns(ctx context.Context, sessionID string) ([]Run, error) {
@@ -72,6 +82,9 @@ func AcceptRun(r Run) Write {
 // EndRun stores a run's outcome. Its request is dropped if the journal holds the message.
 func EndRun(key RunKey, outcome []byte, journalled bool, now int64) Write {
 	return func(tx *Tx) error {
+		if tx.db.Shared() {
+			tx.signal(key.EndTopic(), "")
+		}
 		return tx.change(ErrStale, `UPDATE runs SET outcome = $3, ended_at = $4, request = CASE WHEN $5 THEN '' ELSE request END
 			WHERE space = $1 AND key = $2 AND ended_at = 0`, key.Space, key.Key, string(outcome), now, journalled)
 	}
@@ -80,12 +93,15 @@ func EndRun(key RunKey, outcome []byte, journalled bool, now int64) Write {
 // SetRestarts records how often a run was resumed at the journal entry seq.
 func SetRestarts(key RunKey, restarts int, seq int64) Write {
 	return func(tx *Tx) error {
-		return tx.run(`UPDATE runs SET restarts = $3, restart_seq = $4 WHERE space = $1 AND key = $2`, key.Space, key.Key, restarts, seq)
+		return tx.run(`UPDATE runs SET restarts = $3, restart_seq = $4 WHERE space = $1 AND key = $2 AND restarts >= 0`, key.Space, key.Key, restarts, seq)
 	}
 }
 
-// Abandoned is the Restarts of a run that is not to go on.
-const Abandoned = -1
+// The Restarts of an open run that is not to go on.
+const (
+	Abandoned = -1
+	Stopped   = -2
+)
 
 // AbandonWork is for a copy of a database whose gateway went on. Its open runs will end, and its waiting mail is dropped.
 func AbandonWork(now int64) Write {

@@ -112,11 +112,11 @@ func containing(part string) string {
 	return "%" + strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(lower) + "%"
 }
 
-// CreateSession adds a session unless one with its id exists.
+// CreateSession adds a session unless one with its id exists. It fails with ErrStale if another has its key.
 func CreateSession(s Session) Write {
 	return func(tx *Tx) error {
-		return tx.run(`INSERT INTO sessions (id, key, space, agent_id, created_at, updated_at)
-			VALUES ($1, $2, $3, $4, $5, $5) ON CONFLICT DO NOTHING`, s.ID, s.Key, s.Space, s.AgentID, s.CreatedAt)
+		return tx.change(ErrStale, `INSERT INTO sessions (id, key, space, agent_id, created_at, updated_at)
+			VALUES ($1, $2, $3, $4, $5, $5) ON CONFLICT (key) DO UPDATE SET space = sessions.space WHERE sessions.id = $1`, s.ID, s.Key, s.Space, s.AgentID, s.CreatedAt)
 	}
 }
 
@@ -147,6 +147,11 @@ func DeleteSession(id string) Write {
 		}
 		if err := DeleteSessionGrants(id)(tx); err != nil {
 			return err
+		}
+		if tx.db.Shared() {
+			if err := tx.run(`DELETE FROM claims WHERE name = $1`, id); err != nil {
+				return err
+			}
 		}
 		return tx.run(`DELETE FROM sessions WHERE id = $1`, id)
 	}

@@ -56,7 +56,7 @@ func each[T any, R row[T]](ctx context.Context, db *DB, yield func(T) bool, quer
 	if err != nil {
 		return err
 	}
-	rows, err := stmt.QueryContext(ctx, args...)
+	rows, err := stmt.QueryContext(ctx, portable(args)...)
 	if err != nil {
 		return err
 	}
@@ -98,3 +98,24 @@ func one[T any, R row[T]](ctx context.Context, db *DB, query string, args ...any
 type count int
 
 func (c *count) fields() []any { return []any{(*int)(c)} }
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// column returns the one column of a query that is too rare to keep prepared.
+func column[T any](ctx context.Context, on querier, query string, args ...any) (values []T, err error) {
+	rows, err := on.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var value T
+		if err := rows.Scan(&value); err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, rows.Err()
+}

@@ -43,7 +43,7 @@ func TestEveryCommitIsSyncedToAPrivateFile(t *testing.T) {
 	defer db.Close()
 	var mode string
 	var synchronous int
-	err := db.writer.conn.QueryRowContext(t.Context(), `SELECT * FROM pragma_journal_mode, pragma_synchronous`).Scan(&mode, &synchronous)
+	err := db.writer.tx.line.(*fileLine).conn.QueryRowContext(t.Context(), `SELECT * FROM pragma_journal_mode, pragma_synchronous`).Scan(&mode, &synchronous)
 	if err != nil || mode != "wal" || synchronous != 2 {
 		t.Errorf("journal_mode %q, synchronous %d, error %v; want wal and 2 (FULL)", mode, synchronous, err)
 	}

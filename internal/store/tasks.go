@@ -86,11 +86,3 @@ func EndTask(id, status string, now int64, force bool, then Write) Write {
 		return then(tx)
 	}
 }
-
-// OnCommit returns a write that only has do called once its transaction is on disk.
-func OnCommit(do func()) Write {
-	return func(tx *Tx) error {
-		tx.OnCommit(do)
-		return nil
-	}
-}

@@ -25,6 +25,11 @@ func (u *Usage) fields() []any {
 // AddUsage adds to a day's totals.
 func AddUsage(u Usage) Write {
 	return func(tx *Tx) error {
+		if tx.db.Shared() {
+			if err := tx.addSpending(u); err != nil {
+				return err
+			}
+		}
 		return tx.run(`INSERT INTO usage (day, agent_id, user_id, bot_id, model, calls, input, output, cache_read, cache_write, cost)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 			ON CONFLICT (day, agent_id, user_id, bot_id, model) DO UPDATE SET

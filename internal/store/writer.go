@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -11,30 +10,73 @@ import (
 // ErrClosed reports a commit after Close.
 var ErrClosed = errors.New("the database is closed")
 
-// maxGroup bounds how long the first commit of a group waits for the others.
-const maxGroup = 128
+// maxGroup bounds how long the first commit of a group waits for the others. Past 64 savepoints PostgreSQL slows down.
+const maxGroup = 64
+
+// line is the writer's connection.
+type line interface {
+	// begin makes the transaction the only one that writes.
+	begin() error
+	// run may put a statement off until the next exec or scan, which then has its error.
+	run(query string, args ...any) error
+	// exec returns how many rows a statement changed.
+	exec(query string, args ...any) (int64, error)
+	// scan reads one row, or fails with sql.ErrNoRows.
+	scan(into []any, query string, args ...any) error
+	// idle is called between transactions.
+	idle()
+	close() error
+}
 
 // Tx is a transaction in progress. It is valid only inside a Write.
 type Tx struct {
-	ctx        context.Context
-	statements *statements
-	signals    *signals
-	current    *commit
+	line
+	db      *DB
+	current *commit
 }
 
 // OnCommit has do called once the write is on disk, and never if it is undone.
 // It runs on the goroutine that called Commit, before that returns.
 func (tx *Tx) OnCommit(do func()) { tx.current.hooks = append(tx.current.hooks, do) }
 
+// change runs a statement that must change a row, and returns otherwise if it does not.
+func (tx *Tx) change(otherwise error, query string, args ...any) error {
+	changed, err := tx.exec(query, args...)
+	if err == nil && changed == 0 {
+		return otherwise
+	}
+	return err
+}
+
 // Write is one part of a transaction. It runs on the writer's goroutine, so it
 // must not block.
 type Write func(*Tx) error
 
+// All returns one write that makes several.
+func All(writes ...Write) Write {
+	return func(tx *Tx) error {
+		for _, write := range writes {
+			if err := write(tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// OnCommit returns a write that only has do called once its transaction is on disk.
+func OnCommit(do func()) Write {
+	return func(tx *Tx) error {
+		tx.OnCommit(do)
+		return nil
+	}
+}
+
 // Commit applies all the writes or none, and returns once they are on disk.
-// When ctx ends it gives up only if they have not begun, so an error always
-// means that nothing was acknowledged.
+// When ctx ends it gives up only if they have not begun. After an error they
+// are undone, unless the DB is Lost, which may have hidden a commit that worked.
 func (db *DB) Commit(ctx context.Context, writes ...Write) error {
-	c := &commit{writes: writes, done: make(chan struct{})}
+	c := &commit{write: All(writes...), done: make(chan struct{})}
 	select {
 	case db.writer.commits <- c:
 		if <-c.done; c.err != nil {
@@ -51,57 +93,25 @@ func (db *DB) Commit(ctx context.Context, writes ...Write) error {
 	}
 }
 
-// exec runs a statement and returns how many rows it changed.
-func (tx *Tx) exec(query string, args ...any) (int64, error) {
-	stmt, err := tx.statements.get(tx.ctx, query)
-	if err != nil {
-		return 0, err
-	}
-	result, err := stmt.ExecContext(tx.ctx, args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
-
-func (tx *Tx) run(query string, args ...any) error {
-	_, err := tx.exec(query, args...)
-	return err
-}
-
-// change runs a statement that must change a row, and returns otherwise if it does not.
-func (tx *Tx) change(otherwise error, query string, args ...any) error {
-	changed, err := tx.exec(query, args...)
-	if err == nil && changed == 0 {
-		return otherwise
-	}
-	return err
-}
-
 type commit struct {
-	writes []Write
-	hooks  []func()
-	err    error
-	done   chan struct{}
+	write Write
+	hooks []func()
+	err   error
+	done  chan struct{}
 }
 
 type writer struct {
-	conn      *sql.Conn
 	tx        Tx
 	commits   chan *commit
+	nudged    <-chan struct{}
 	stopping  chan struct{}
 	stopped   chan struct{}
 	lastFault atomic.Pointer[error]
 }
 
-func startWriter(conn *sql.Conn) *writer {
-	w := &writer{
-		conn:     conn,
-		tx:       Tx{ctx: context.Background(), statements: &statements{on: conn}, signals: &signals{listeners: map[*listener]struct{}{}}},
-		commits:  make(chan *commit),
-		stopping: make(chan struct{}),
-		stopped:  make(chan struct{}),
-	}
+// startWriter takes a channel, which may be nil, that asks for a call of the line's idle.
+func startWriter(db *DB, on line, nudged <-chan struct{}) *writer {
+	w := &writer{tx: Tx{line: on, db: db}, commits: make(chan *commit), nudged: nudged, stopping: make(chan struct{}), stopped: make(chan struct{})}
 	go w.loop()
 	return w
 }
@@ -111,13 +121,18 @@ func (w *writer) loop() {
 	for {
 		select {
 		case <-w.stopping:
+			w.tx.idle()
 			return
+		case <-w.nudged:
+			w.tx.idle()
 		case first := <-w.commits:
 			group := w.gather(first)
+			w.tx.idle()
 			err := w.transact(group)
 			w.lastFault.Store(&err)
 			for _, c := range group {
-				if c.err == nil {
+				if err != nil {
+					// What it failed on may be the work of another, which is now undone.
 					c.err = err
 				}
 				close(c.done)
@@ -144,11 +159,11 @@ func (w *writer) transact(group []*commit) (err error) {
 	defer func() {
 		if err != nil {
 			// SQLite has already rolled back after some faults, and then refuses this.
-			_ = w.tx.run("ROLLBACK")
-			err = fmt.Errorf("the database could not commit (is the disk full?): %w", err)
+			_, _ = w.tx.exec("ROLLBACK")
+			err = fmt.Errorf("the database could not commit (is it down, or its disk full?): %w", err)
 		}
 	}()
-	if err := w.tx.run("BEGIN IMMEDIATE"); err != nil {
+	if err := w.tx.begin(); err != nil {
 		return err
 	}
 	for _, c := range group {
@@ -156,7 +171,8 @@ func (w *writer) transact(group []*commit) (err error) {
 			return err
 		}
 	}
-	return w.tx.run("COMMIT")
+	_, err = w.tx.exec("COMMIT")
+	return err
 }
 
 // apply runs one commit under a savepoint, so that its failure spares the group.
@@ -166,15 +182,16 @@ func (w *writer) apply(c *commit) error {
 	}
 	w.tx.current = c
 	defer func() { w.tx.current = nil }()
-	for _, write := range c.writes {
-		if c.err = write(&w.tx); c.err != nil {
-			if err := w.tx.run("ROLLBACK TO one"); err != nil {
-				return errors.Join(c.err, err)
-			}
-			break
+	if c.err = c.write(&w.tx); c.err == nil {
+		if _, c.err = w.tx.exec("RELEASE one"); c.err == nil {
+			return nil
 		}
 	}
-	return w.tx.run("RELEASE one")
+	if _, err := w.tx.exec("ROLLBACK TO one"); err != nil {
+		return errors.Join(c.err, err)
+	}
+	_, err := w.tx.exec("RELEASE one")
+	return err
 }
 
 func (w *writer) fault() error {
@@ -187,5 +204,5 @@ func (w *writer) fault() error {
 func (w *writer) stop() error {
 	close(w.stopping)
 	<-w.stopped
-	return errors.Join(w.tx.statements.close(), w.conn.Close())
+	return w.tx.close()
 }

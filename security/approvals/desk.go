@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"math"
 	"strings"
 	"sync"
 	"time"
@@ -28,7 +29,26 @@ type Desk struct {
 
 // NewDesk returns the desk of a database.
 func NewDesk(db *store.DB, trail *audit.Trail) *Desk {
-	return &Desk{db: db, trail: trail, watchers: map[*func(Request)]struct{}{}}
+	d := &Desk{db: db, trail: trail, watchers: map[*func(Request)]struct{}{}}
+	// It listens for as long as the database is open.
+	db.Listen(requestsTopic, func(payload string) {
+		var r Request
+		if json.Unmarshal([]byte(payload), &r) == nil {
+			d.announce(r)
+		}
+	})
+	return d
+}
+
+const requestsTopic = "approvals"
+
+// tellReplicas returns the write that has the other desks of a shared database announce a request.
+func (d *Desk) tellReplicas(r Request) store.Write {
+	if !d.db.Shared() {
+		return store.All()
+	}
+	text, _ := json.Marshal(r) // Plain data always encodes.
+	return store.Tell(requestsTopic, string(text))
 }
 
 // Watch passes see each request when it is opened and when it is closed, until
@@ -125,7 +145,7 @@ func (d *Desk) add(ctx context.Context, id string, q Question) (Request, error) 
 		ID: r.ID, SessionID: r.SessionID, Run: q.Run, Call: q.Key, Digest: q.Digest, BotID: r.Sender.Bot,
 		CreatedAt: now.UnixMilli(), ExpiresAt: r.ExpiresAt.UnixMilli(), Request: body,
 	}, now.Add(-keptFor).UnixMilli())
-	if err := q.Commit(ctx, add, d.trail.Write(r.record())); err != nil {
+	if err := q.Commit(ctx, add, d.trail.Write(r.record()), d.tellReplicas(r)); err != nil {
 		return r, err
 	}
 	d.announce(r)
@@ -146,7 +166,7 @@ func (d *Desk) get(ctx context.Context, id string) (Request, error) {
 // close gives a pending request its status, unless another was given first.
 func (d *Desk) close(ctx context.Context, r Request, status Status, by, reason string, also ...store.Write) (Request, error) {
 	r.Status, r.ResolvedBy, r.Reason, r.ResolvedAt = status, by, reason, time.Now()
-	err := d.db.Commit(ctx, store.ResolveApproval(r.ID, string(status), by, reason, r.ResolvedAt.UnixMilli()), d.trail.Write(r.record()), store.All(also...))
+	err := d.db.Commit(ctx, store.ResolveApproval(r.ID, string(status), by, reason, r.ResolvedAt.UnixMilli()), d.trail.Write(r.record()), store.All(also...), d.tellReplicas(r))
 	if errors.Is(err, store.ErrStale) {
 		return r, ErrResolved
 	}
@@ -182,7 +202,12 @@ func (d *Desk) Cancel(ctx context.Context, run string) error {
 // CancelOrphans closes the requests whose caller did not outlive a crash. It is
 // for a gateway's start, before anything new is asked.
 func (d *Desk) CancelOrphans(ctx context.Context) error {
-	rows, err := d.db.OrphanedApprovals(ctx)
+	before := int64(math.MaxInt64)
+	if d.db.Shared() {
+		// The caller may be at another replica.
+		before = time.Now().UnixMilli()
+	}
+	rows, err := d.db.OrphanedApprovals(ctx, before)
 	if err != nil {
 		return err
 	}

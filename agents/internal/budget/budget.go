@@ -3,6 +3,7 @@ package budget
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -64,12 +65,17 @@ func NewLedger(db *store.DB) *Ledger {
 type Hold struct {
 	ledger *Ledger
 	call   Call
+	// stored is its id in a shared database, if it is there.
+	stored string
 }
 
 // Reserve admits a call, or fails with a *Refusal. It waits while the calls
 // under way could reach a cap, so that many sessions overshoot it no more than one.
 func (l *Ledger) Reserve(ctx context.Context, budgets configs.Budgets, call Call) (*Hold, error) {
 	limits := limitsFor(budgets, call)
+	if l.db.Shared() {
+		return l.reserveShared(ctx, limits, call)
+	}
 	for {
 		hold, settled, err := l.tryReserve(ctx, limits, call)
 		if hold != nil || err != nil {
@@ -89,19 +95,28 @@ func (l *Ledger) tryReserve(ctx context.Context, limits []limit, call Call) (*Ho
 	if err := l.turnTo(ctx, call.Day); err != nil {
 		return nil, nil, err
 	}
-	for _, limit := range limits {
-		if err := limit.check(call, l.spent[limit.account]); err != nil {
-			return nil, nil, err
-		}
-	}
-	for _, limit := range limits {
-		if limit.reached(l.spent[limit.account].plus(l.held(limit.account))) {
-			return nil, l.settled, nil
-		}
+	if err := admit(limits, call, l.spent, l.held); errors.Is(err, errHeld) {
+		return nil, l.settled, nil
+	} else if err != nil {
+		return nil, nil, err
 	}
 	hold := &Hold{ledger: l, call: call}
 	l.holds[hold] = struct{}{}
 	return hold, nil, nil
+}
+
+func admit(limits []limit, call Call, spent map[account]Amount, held func(account) Amount) error {
+	for _, limit := range limits {
+		if err := limit.check(call, spent[limit.account]); err != nil {
+			return err
+		}
+	}
+	for _, limit := range limits {
+		if limit.reached(spent[limit.account].plus(held(limit.account))) {
+			return errHeld
+		}
+	}
+	return nil
 }
 
 func (l *Ledger) held(of account) Amount {
@@ -117,7 +132,7 @@ func (l *Ledger) held(of account) Amount {
 }
 
 func (l *Ledger) turnTo(ctx context.Context, day string) error {
-	if day == l.day {
+	if day == l.day && !l.db.Shared() {
 		return nil
 	}
 	rows, err := l.db.UsageBetween(ctx, day, day)
@@ -126,7 +141,7 @@ func (l *Ledger) turnTo(ctx context.Context, day string) error {
 	}
 	l.day, l.spent = day, map[account]Amount{}
 	for _, row := range rows {
-		l.add(row.AgentID, row.UserID, Amount{row.Cost, row.Input + row.Output + row.CacheRead + row.CacheWrite})
+		l.add(row.AgentID, row.UserID, amountOf(row))
 	}
 	return nil
 }
@@ -137,15 +152,27 @@ func (l *Ledger) add(agent, user string, amount Amount) {
 	}
 }
 
-// Settle replaces the hold with what the call really cost.
-func (h *Hold) Settle(actual Amount) {
+// Settle replaces the hold with what the call really cost. It returns the writes that the caller is to commit.
+func (h *Hold) Settle(ctx context.Context, used store.Usage) (owed []store.Write) {
+	used.Day, used.AgentID, used.UserID, used.Model, used.Calls = h.call.Day, h.call.Agent, h.call.User, h.call.Model, 1
+	if amountOf(used).Tokens > 0 {
+		owed = []store.Write{store.AddUsage(used)}
+	}
 	l := h.ledger
+	if l.db.Shared() {
+		return h.settleShared(ctx, owed)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.holds, h)
 	if h.call.Day == l.day {
-		l.add(h.call.Agent, h.call.User, actual)
+		l.add(h.call.Agent, h.call.User, amountOf(used))
 	}
 	close(l.settled)
 	l.settled = make(chan struct{})
+	return owed
+}
+
+func amountOf(u store.Usage) Amount {
+	return Amount{u.Cost, u.Input + u.Output + u.CacheRead + u.CacheWrite}
 }

@@ -39,7 +39,7 @@ func TestACallWaitsForThoseThatCouldUseUpTheCap(t *testing.T) {
 			if synctest.Wait(); len(done) > 0 {
 				t.Fatal("a call did not wait")
 			}
-			hold.Settle(Amount{Tokens: cost})
+			hold.Settle(t.Context(), store.Usage{Input: cost})
 			if _, refused := errors.AsType[*Refusal](<-done); refused != (cost == 90) {
 				t.Fatalf("after spending %d more, refused = %t", cost, refused)
 			}

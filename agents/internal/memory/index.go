@@ -39,9 +39,10 @@ type Index struct {
 	notes notes
 }
 
-// New returns the index of a state folder, which the caller must Close.
-func New(home string) *Index {
-	return &Index{path: filepath.Join(home, "cache", "search-1.db"), turn: semaphore.NewWeighted(1)}
+// New returns the index that a folder holds, which the caller must Close.
+// local says that only this machine writes the notes, so that every change can be heard.
+func New(folder string, local bool) *Index {
+	return &Index{path: filepath.Join(folder, "cache", "search-1.db"), turn: semaphore.NewWeighted(1), notes: notes{deaf: !local}}
 }
 
 // Close waits for the work under way.

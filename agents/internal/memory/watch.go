@@ -13,6 +13,7 @@ import (
 // thousands of files would take longer than the search.
 type notes struct {
 	mu      sync.Mutex
+	deaf    bool
 	watcher *fsnotify.Watcher
 	hearing sync.WaitGroup
 	// changed has an entry for each workspace of which every change is heard.
@@ -47,8 +48,8 @@ func (n *notes) take(workspace string, most int) (names []string, known bool) {
 }
 
 func (n *notes) listen() bool {
-	if n.watcher != nil {
-		return true
+	if n.watcher != nil || n.deaf {
+		return !n.deaf
 	}
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {

@@ -34,7 +34,7 @@ type Engine struct {
 
 // Start launches a browser, or attaches to one. The caller must Stop it.
 func Start(cfg *configs.Config) (*Engine, error) {
-	e := &Engine{settings: cfg.Browser, scratch: filepath.Join(cfg.Home, "browser", "scratch")}
+	e := &Engine{settings: cfg.Browser, scratch: filepath.Join(cfg.OwnFolder(), "browser", "scratch")}
 	// After a crash it holds downloads that nobody saved.
 	err := errors.Join(os.RemoveAll(e.scratch), os.MkdirAll(e.scratch, 0o700), linkNode(cfg.Home))
 	if err != nil {

@@ -3,7 +3,9 @@ package chats
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
@@ -45,6 +47,10 @@ func connectionOf(s configs.ChannelAccount) connection {
 	}
 }
 
+func (c connection) digest() string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", c)))
+}
+
 // account is one bot: its connection, and the lanes of its chats. It is its adapter's Sink.
 type account struct {
 	*Hub
@@ -73,7 +79,6 @@ type account struct {
 
 func newAccount(h *Hub, settings configs.ChannelAccount) *account {
 	a := &account{Hub: h, name: settings.Name(), initial: settings, log: h.Log.With("account", settings.Name()), identified: make(chan struct{}), senders: newSenders()}
-	a.health.tried = make(chan struct{})
 	a.service = h.Open(settings, a.log)
 	a.limits = a.service.Limits()
 	a.pace = rate.NewLimiter(rate.Limit(a.limits.PerSecond), 1)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/crewgate/crewgate/agents"
 	"github.com/crewgate/crewgate/configs"
@@ -42,6 +43,9 @@ type Hub struct {
 	errands  *lanes[struct{}]
 	webhooks *lanes[int]
 
+	callsWebhooks atomic.Bool
+	forwards      atomic.Int32
+
 	mu       sync.RWMutex
 	accounts map[string]*account
 }
@@ -68,15 +72,7 @@ func (h *Hub) Sync() {
 			h.drop(a)
 		}
 	}
-	for _, settings := range wanted {
-		if h.account(settings.Name()) == nil {
-			a := newAccount(h, settings)
-			h.mu.Lock()
-			h.accounts[a.name] = a
-			h.mu.Unlock()
-			a.start()
-		}
-	}
+	h.startMissing(wanted)
 	h.errands.wake(catchUp, nil)
 }
 
@@ -129,10 +125,21 @@ func (h *Hub) watch() {
 			}
 		}),
 	}
+	h.unwatch = append(h.unwatch, h.hearPeers()...)
 }
 
 // Webhook returns the handler of a path that an account has, or nil.
 func (h *Hub) Webhook(path string) http.Handler {
+	if a := h.hookedAt(path); a != nil {
+		return a
+	}
+	if h.DB.Shared() && slices.ContainsFunc(h.Config().Accounts(), func(s configs.ChannelAccount) bool { return s.WebhookPath == path && s.Unusable == "" }) {
+		return http.HandlerFunc(h.forward)
+	}
+	return nil
+}
+
+func (h *Hub) hookedAt(path string) *account {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	for _, a := range h.accounts {

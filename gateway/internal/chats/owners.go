@@ -17,6 +17,7 @@ import (
 // The hub's errands, which are the names of lanes. The last two are followed by what they are about.
 const (
 	catchUp      = "catch up"
+	takeOver     = "take over"
 	showApproval = "approval "
 	tellOwners   = "notice "
 )
@@ -27,6 +28,8 @@ func (h *Hub) runErrand(ctx context.Context, errand string, _ *struct{}) time.Du
 		err = h.queueCards(ctx, id)
 	} else if text, ok := strings.CutPrefix(errand, tellOwners); ok {
 		err = h.queueNotice(ctx, text)
+	} else if errand == takeOver {
+		h.takeOver()
 	} else {
 		err = h.catchUp(ctx)
 	}

@@ -79,7 +79,10 @@ func (a *account) attempt(ctx context.Context, chat *chatState, to security.Chat
 		_ = sleep(call, grace)
 		cancel()
 	})()
-	err, gap := do(call), a.limits.DirectGap
+	err, gap := a.DB.Confirm(call), a.limits.DirectGap
+	if err == nil {
+		err = do(call)
+	}
 	if to.Group != "" {
 		gap = a.limits.GroupGap
 	}

@@ -1,12 +1,16 @@
 package chats
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/crewgate/crewgate/internal/protocol"
+	"github.com/crewgate/crewgate/internal/store"
 )
 
 // The states of an account.
@@ -20,14 +24,6 @@ const (
 type health struct {
 	mu sync.Mutex
 	protocol.ChannelAccount
-	// tried is closed when the first attempt to connect has ended, either way.
-	tried chan struct{}
-}
-
-func (h *health) now() (state, problem string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.State, h.Problem
 }
 
 func (h *health) set(state, problem string) {
@@ -35,9 +31,6 @@ func (h *health) set(state, problem string) {
 	defer h.mu.Unlock()
 	if h.State == disabled {
 		return
-	}
-	if state != connecting && (h.State == "" || h.State == connecting) {
-		close(h.tried)
 	}
 	if state != h.State {
 		h.Since = time.Now().UnixMilli()
@@ -57,18 +50,52 @@ func (h *health) sending(problem string) {
 	h.SendProblem = problem
 }
 
+// report is how an account stands at the replica that has it.
+type report struct {
+	protocol.ChannelAccount
+	// Connection is the digest of the settings that it was connected with.
+	Connection string `json:"connection"`
+}
+
+func (h *Hub) reportsHere() (reports []report) {
+	for _, a := range h.all() {
+		a.health.mu.Lock()
+		r := report{a.health.ChannelAccount, connectionOf(a.initial).digest()}
+		a.health.mu.Unlock()
+		r.Channel, r.AccountID, r.State = a.initial.Service, a.initial.ID, cmp.Or(r.State, connecting)
+		reports = append(reports, r)
+	}
+	return reports
+}
+
+// reports returns those of all replicas, by the accounts' names.
+func (h *Hub) reports(ctx context.Context) map[string]report {
+	var all []report
+	here, wanted := h.reportsHere(), h.Config().Accounts()
+	if h.DB.Shared() && len(here) < len(wanted) {
+		for _, s := range wanted {
+			all = append(all, report{ChannelAccount: protocol.ChannelAccount{Channel: s.Service, AccountID: s.ID, State: connecting, Problem: "no replica that answers has it yet"}})
+		}
+		ctx, cancel := context.WithTimeout(ctx, peerPatience)
+		defer cancel()
+		all = append(all, slices.Concat(store.Ask[[]report](ctx, h.DB, reportsTopic, struct{}{})...)...)
+	}
+	byName := map[string]report{}
+	for _, r := range append(all, here...) {
+		byName[r.Channel+":"+r.AccountID] = r
+	}
+	return byName
+}
+
 // Status says how each account stands.
 func (h *Hub) Status(ctx context.Context) ([]protocol.ChannelAccount, error) {
-	rows := []protocol.ChannelAccount{}
-	for _, a := range h.all() {
-		backlog, err := h.DB.Backlog(ctx, a.name, time.Now().Add(-24*time.Hour).UnixMilli())
+	rows, reports := []protocol.ChannelAccount{}, h.reports(ctx)
+	for _, name := range slices.Sorted(maps.Keys(reports)) {
+		backlog, err := h.DB.Backlog(ctx, name, time.Now().Add(-24*time.Hour).UnixMilli())
 		if err != nil {
 			return nil, err
 		}
-		a.health.mu.Lock()
-		row := a.health.ChannelAccount
-		a.health.mu.Unlock()
-		row.Channel, row.AccountID = a.initial.Service, a.initial.ID
+		row := reports[name].ChannelAccount
 		row.Waiting, row.Failed, row.LastFailure = backlog.Waiting, backlog.Failed, backlog.LastFailure
 		if row.Waiting == 0 {
 			row.SendProblem = ""

@@ -19,6 +19,9 @@ import (
 
 // callNext posts a job's next result to its webhook. The lane's state counts its failures in a row.
 func (h *Hub) callNext(ctx context.Context, jobID string, failures *int) time.Duration {
+	if !h.callsWebhooks.Load() {
+		return idle
+	}
 	mail, err := h.DB.NextMail(ctx, store.Outbox, store.Lane{Account: agents.WebhookAccount, Name: jobID})
 	if errors.Is(err, store.ErrNotFound) {
 		return idle
@@ -44,6 +47,9 @@ func (h *Hub) callNext(ctx context.Context, jobID string, failures *int) time.Du
 func (h *Hub) call(ctx context.Context, mail store.Mail) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
+	if err := h.DB.Confirm(ctx); err != nil {
+		return err
+	}
 	cfg := h.Config()
 	var call agents.WebhookCall
 	damaged := json.Unmarshal(mail.Body, &call)

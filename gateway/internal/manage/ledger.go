@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
 	"github.com/crewgate/crewgate/configs"
@@ -24,6 +25,11 @@ type ledger struct {
 }
 
 func ledgerFile(home string) string { return filepath.Join(home, "config-change.json") }
+
+// ledgerLock is held during a trial, so that replicas take turns, and none takes back another's.
+func ledgerLock(home string) *flock.Flock {
+	return flock.New(filepath.Join(home, "config-change.lock"))
+}
 
 func readLedger(home string) (l ledger, err error) {
 	data, err := os.ReadFile(ledgerFile(home))
@@ -48,6 +54,11 @@ func (l ledger) save(home string) error {
 func UndoCutOff(ctx context.Context, opts configs.Options) (keys []string, err error) {
 	home, _, err := configs.Locate(opts)
 	if err != nil {
+		return nil, err
+	}
+	lock := ledgerLock(home)
+	defer lock.Close()
+	if locked, err := lock.TryLock(); !locked {
 		return nil, err
 	}
 	l, err := readLedger(home)

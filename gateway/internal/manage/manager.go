@@ -103,6 +103,11 @@ func (m *Manager) change(ctx context.Context, req request) (configs.Proposal, er
 	if m.life.Err() != nil {
 		return configs.Proposal{}, errors.New("the gateway is stopping, so nothing was changed")
 	}
+	lock := ledgerLock(m.opts.Config.Current().Home)
+	defer lock.Close()
+	if locked, err := lock.TryLockContext(ctx, 50*time.Millisecond); !locked {
+		return configs.Proposal{}, fmt.Errorf("wait for another replica's change: %w", err)
+	}
 	m.opts.Config.Reload()
 	p, err := m.editor.Propose(req.revision)
 	switch {

@@ -55,6 +55,10 @@ type Registry struct {
 	pending *simplelru.LRU[string, request]
 	// admitted ends the links of each paired node.
 	admitted map[string]admission
+
+	// dialled and reaching go by a node's id, and partings end what hears the other replicas.
+	dialled, reaching sync.Map
+	partings          []func()
 }
 
 type request struct {
@@ -73,6 +77,7 @@ func New(parts Parts) *Registry {
 	r := &Registry{Parts: parts, admitted: map[string]admission{}}
 	r.pending, _ = simplelru.NewLRU[string, request](maxPending, nil) // It fails only for a size below one.
 	r.life, r.end = context.WithCancel(context.Background())
+	r.partings = r.hearPeers()
 	return r
 }
 
@@ -81,21 +86,28 @@ func (r *Registry) Close() {
 	r.mu.Lock()
 	r.end()
 	r.mu.Unlock()
+	for _, part := range r.partings {
+		part()
+	}
 	r.handlers.Wait()
 }
 
-func (r *Registry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+// enlist adds a handler for Close to wait for, unless that has begun.
+func (r *Registry) enlist() bool {
 	r.mu.Lock()
-	open := r.life.Err() == nil
-	if open {
+	defer r.mu.Unlock()
+	if r.life.Err() == nil {
 		r.handlers.Add(1)
-		defer r.handlers.Done()
 	}
-	r.mu.Unlock()
-	if !open {
+	return r.life.Err() == nil
+}
+
+func (r *Registry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	if !r.enlist() {
 		http.Error(w, "the gateway is stopping", http.StatusServiceUnavailable)
 		return
 	}
+	defer r.handlers.Done()
 	conn, err := new(websocket.Upgrader).Upgrade(w, req, nil)
 	if err != nil {
 		// The upgrader has answered the client.
@@ -119,6 +131,11 @@ func (r *Registry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 
 func (r *Registry) serve(paired context.Context, node sandbox.Node, link io.ReadWriteCloser) {
 	defer context.AfterFunc(paired, func() { _ = link.Close() })()
+	linked, unlink := context.WithCancel(paired)
+	defer unlink()
+	here := &dialled{node.ID, node.Name, node.Root, node.System, linked}
+	r.dialled.Store(node.ID, here)
+	defer r.dialled.CompareAndDelete(node.ID, here)
 	r.Log.Info("a node has connected", "node", node.Name)
 	err := r.Links.Serve(node, link)
 	r.Log.Info("a node has disconnected", "node", node.Name, "error", err)
@@ -145,6 +162,7 @@ func (r *Registry) admit(self nodelink.Identity, claim access.Claim) (string, co
 		r.Guard.Refused(claim, "NODE_NOT_PAIRED", fmt.Sprintf("the node %s (%s) is not paired", self.Name, id))
 	}
 	r.pending.Add(id, request{self, claim.From.String(), time.Now()})
+	r.spread(asksTopic, asking{self, claim.From.String()})
 	return "", nil, nil
 }
 
@@ -176,7 +194,7 @@ func (r *Registry) List(ctx context.Context, who security.Principal) (protocol.N
 		list.Nodes = append(list.Nodes, node)
 	}
 	for _, p := range r.pending.Values() {
-		if time.Since(p.at) < pendingFor {
+		if time.Since(p.at) < pendingFor && !slices.ContainsFunc(rows, func(n store.Node) bool { return n.ID == p.ID() }) {
 			list.Nodes = append(list.Nodes, protocol.Node{ID: p.ID(), Name: p.Name, Status: "pending", System: p.System, Root: p.Root, From: p.from})
 		}
 	}
@@ -222,15 +240,21 @@ func (r *Registry) Remove(ctx context.Context, who security.Principal, name stri
 		return protocol.Node{}, cmp.Or(err, refuse("no node %.64q is paired; `crewgate node list` names them", name))
 	}
 	row := rows[i]
-	if err := r.DB.Commit(ctx, store.DeleteNode(row.ID), r.record(who, row, "removed")); err != nil {
+	if err := r.DB.Commit(ctx, store.DeleteNode(row.ID), r.record(who, row, "removed"), store.Tell(removedTopic, row.ID)); err != nil {
 		return protocol.Node{}, err
 	}
-	if a, ok := r.admitted[row.ID]; ok {
-		a.revoke()
-		delete(r.admitted, row.ID)
-	}
-	r.Links.Disconnect(row.ID)
+	r.dismiss(row.ID)
 	return protocol.Node{ID: row.ID, Name: row.Name, Status: "offline"}, nil
+}
+
+// dismiss ends a node's link. The caller holds mu.
+func (r *Registry) dismiss(id string) {
+	if a, ok := r.admitted[id]; ok {
+		a.revoke()
+		delete(r.admitted, id)
+	}
+	r.pending.Remove(id)
+	r.Links.Disconnect(id)
 }
 
 func (r *Registry) record(who security.Principal, node store.Node, outcome string) store.Write {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/crewgate/crewgate/internal/testkit/fakemodel"
+	"github.com/crewgate/crewgate/internal/testkit/postgres"
 )
 
 // OwnerKey is the owner's key in every rig.
@@ -34,6 +35,8 @@ type Options struct {
 	Env []string
 	// Binary replaces the program that all rigs share.
 	Binary string
+	// Postgres gives the gateway a server of its own. CREWGATE_TEST_STORAGE=postgres gives every gateway one.
+	Postgres bool
 	// AllowRefusals lets the fake refuse requests without failing the test.
 	AllowRefusals bool
 }
@@ -45,9 +48,12 @@ type Gateway struct {
 	Workspace string
 	// URL is ws://127.0.0.1:PORT. The port changes with each start.
 	URL string
+	// Postgres is nil on SQLite.
+	Postgres *postgres.Server
 
 	tb      testing.TB
 	binary  string
+	logName string
 	env     []string
 	process *exec.Cmd
 }
@@ -62,23 +68,50 @@ func New(tb testing.TB, opts Options) *Gateway {
 		// No test is to find the machine's own engine.
 		"DOCKER_HOST=unix://" + g.Home + "/none",
 	}, opts.Env...)
+	if opts.Postgres || os.Getenv("CREWGATE_TEST_STORAGE") == "postgres" {
+		g.Postgres = postgres.Start(tb)
+	}
 	g.Write("rig.yaml", g.settings(opts))
 	g.Write("crewgate.yaml", "$include: rig.yaml\n"+opts.Config)
 	tb.Cleanup(func() {
-		g.Stop()
 		if refusals := g.Model.Refusals(); len(refusals) > 0 && !opts.AllowRefusals {
 			tb.Errorf("the model service refused requests:\n%s", strings.Join(refusals, "\n"))
 		}
-		log := g.Log()
-		if strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") {
-			tb.Error("the gateway raced or panicked")
-		}
-		if tb.Failed() {
-			tb.Logf("the gateway's log:\n%s", log)
-		}
 	})
+	g.watch("rig.log")
 	return g
 }
+
+// watch stops the gateway with its test, and reads its log.
+func (g *Gateway) watch(logName string) {
+	g.logName = logName
+	g.tb.Cleanup(func() {
+		g.Stop()
+		log := g.Log()
+		if strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") {
+			g.tb.Error("the gateway raced or panicked")
+		}
+		if g.tb.Failed() {
+			g.tb.Logf("the gateway's %s:\n%s", logName, log)
+		}
+	})
+}
+
+// Replica starts another gateway on the same state folder, database and model.
+func (g *Gateway) Replica(name string) *Gateway {
+	g.tb.Helper()
+	other := *g
+	other.process = nil
+	other.watch("rig-" + name + ".log")
+	other.Start()
+	return &other
+}
+
+// Freeze suspends the gateway, as a paused virtual machine is, until Thaw.
+func (g *Gateway) Freeze() { g.check(g.process.Process.Signal(syscall.SIGSTOP)) }
+
+// Thaw ends a Freeze.
+func (g *Gateway) Thaw() { g.check(g.process.Process.Signal(syscall.SIGCONT)) }
 
 // Start returns a gateway that is ready for clients.
 func Start(tb testing.TB, opts Options) *Gateway {
@@ -92,6 +125,9 @@ func (g *Gateway) settings(opts Options) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "gateway: {port: 0, auth: {token: %s}}\n", OwnerKey)
 	fmt.Fprintf(&text, "agents: {defaults: {model: {primary: %s/test}, sandbox: {mode: 'off'}}}\n", cmp.Or(opts.Wire, fakemodel.Chat))
+	if g.Postgres != nil {
+		fmt.Fprintf(&text, "storage: {url: %q}\n", g.Postgres.URL)
+	}
 	text.WriteString("tools: {exec: {security: full}}\nmodels:\n  mode: replace\n  providers:\n")
 	traits := fmt.Sprintf("reasoning: true, input: [text, image], contextWindow: %d, maxTokens: 8000, cost: {input: 1, output: 5, cacheRead: 0.1, cacheWrite: 1.25}",
 		cmp.Or(opts.Window, 200_000))
@@ -105,7 +141,7 @@ func (g *Gateway) settings(opts Options) string {
 // Start runs the gateway, again after Kill or Stop, and waits until it is ready.
 func (g *Gateway) Start() {
 	g.tb.Helper()
-	log, err := os.OpenFile(filepath.Join(g.Home, "rig.log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	log, err := os.OpenFile(filepath.Join(g.Home, g.logName), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	g.check(err)
 	defer log.Close()
 	cmd := g.Command("gateway")
@@ -147,12 +183,13 @@ func (g *Gateway) end(signal syscall.Signal) error {
 	}
 	g.process = nil
 	_ = cmd.Process.Signal(signal)
+	_ = cmd.Process.Signal(syscall.SIGCONT)
 	defer time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() }).Stop()
 	return cmd.Wait()
 }
 
 // Log returns what the gateway has logged, over all its starts.
-func (g *Gateway) Log() string { return g.Read("rig.log") }
+func (g *Gateway) Log() string { return g.Read(g.logName) }
 
 // Command returns a crewgate command for this state folder.
 func (g *Gateway) Command(args ...string) *exec.Cmd {

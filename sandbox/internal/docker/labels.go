@@ -14,11 +14,12 @@ import (
 )
 
 const (
-	homeLabel   = "crewgate.home"
-	agentLabel  = "crewgate.agent"
-	scopeLabel  = "crewgate.scope"
-	folderLabel = "crewgate.folder"
-	digestLabel = "crewgate.digest"
+	homeLabel    = "crewgate.home"
+	agentLabel   = "crewgate.agent"
+	scopeLabel   = "crewgate.scope"
+	folderLabel  = "crewgate.folder"
+	digestLabel  = "crewgate.digest"
+	replicaLabel = "crewgate.replica"
 	// containerLabel is on the volume that holds a container's runner.
 	containerLabel = "crewgate.container"
 )
@@ -26,8 +27,8 @@ const (
 // Labels say whose a container is.
 type Labels struct {
 	// Home is the state folder, and Folder the host's side of the working folder.
-	Home, Folder         string
-	Agent, Scope, Digest string
+	Home, Folder                  string
+	Agent, Scope, Digest, Replica string
 }
 
 // Found is a container of a state folder.
@@ -40,7 +41,7 @@ type Found struct {
 func (e *Engine) label(l Labels) map[string]string {
 	return map[string]string{
 		homeLabel: e.homeOutside(l.Home), folderLabel: l.Folder,
-		agentLabel: l.Agent, scopeLabel: l.Scope, digestLabel: l.Digest,
+		agentLabel: l.Agent, scopeLabel: l.Scope, digestLabel: l.Digest, replicaLabel: l.Replica,
 	}
 }
 
@@ -77,7 +78,7 @@ func (e *Engine) List(ctx context.Context, home string) ([]Found, error) {
 		}
 		found = append(found, Found{
 			Name: name, Image: c.Image, State: string(c.State), Created: time.Unix(c.Created, 0),
-			Labels: Labels{Home: home, Folder: c.Labels[folderLabel], Agent: c.Labels[agentLabel], Scope: c.Labels[scopeLabel], Digest: c.Labels[digestLabel]},
+			Labels: Labels{Home: home, Folder: c.Labels[folderLabel], Agent: c.Labels[agentLabel], Scope: c.Labels[scopeLabel], Digest: c.Labels[digestLabel], Replica: c.Labels[replicaLabel]},
 		})
 	}
 	slices.SortFunc(found, func(a, b Found) int { return cmp.Compare(a.Name, b.Name) })

@@ -36,14 +36,17 @@ type Manifest struct {
 	MadeAt  time.Time `json:"madeAt"`
 	// Serving says that a gateway was running, and so went on with what the backup has as unfinished.
 	Serving bool `json:"serving"`
-	Files   int  `json:"files"`
+	// Postgres says that the database came from there.
+	Postgres bool `json:"postgres,omitempty"`
+	Files    int  `json:"files"`
 }
 
 // Source is what a backup is made of.
 type Source struct {
-	Home    string
-	Release string
-	Serving bool
+	Home     string
+	Release  string
+	Serving  bool
+	Postgres bool
 	// Snapshot writes the database to a new SQLite file, or fails with fs.ErrNotExist if there is none yet.
 	Snapshot func(ctx context.Context, to string) error
 }
@@ -59,7 +62,7 @@ type Saved struct {
 func leftOut(name string) bool {
 	return slices.ContainsFunc([]string{
 		databaseName, databaseName + "-*", "gateway.lock", "gateway.url", "gateway.address", store.BackupFolder, restoring,
-		"cache", "update", "browser/driver-*", "browser/scratch",
+		"cache", "replicas", "update", "browser/driver-*", "browser/scratch",
 	}, func(pattern string) bool {
 		matched, _ := path.Match(pattern, name) // The patterns are valid.
 		return matched
@@ -73,7 +76,7 @@ func Write(ctx context.Context, from Source, to string) (Saved, error) {
 		return Saved{}, err
 	}
 	defer file.Cleanup() //nolint:errcheck // It has work only after an error that is returned.
-	w := &writer{archive: zip.NewWriter(file), saved: Saved{Manifest: Manifest{Layout: layout, Release: from.Release, MadeAt: time.Now().UTC(), Serving: from.Serving}}}
+	w := &writer{archive: zip.NewWriter(file), saved: Saved{Manifest: Manifest{Layout: layout, Release: from.Release, MadeAt: time.Now().UTC(), Serving: from.Serving, Postgres: from.Postgres}}}
 	if w.self, err = file.Stat(); err != nil {
 		return Saved{}, err
 	}

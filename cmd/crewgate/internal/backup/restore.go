@@ -187,7 +187,8 @@ func namesIn(folder string) (names []string, err error) {
 }
 
 // Install makes the backup the state. It returns the folder that it moved the former state to, if there was any.
-func (s *Staged) Install() (former string, err error) {
+// finish is called once the files are in place, with that folder, and may yet move the database elsewhere.
+func (s *Staged) Install(finish func(former string) error) (former string, err error) {
 	old, err := Occupants(s.home)
 	if err != nil {
 		return "", err
@@ -199,10 +200,8 @@ func (s *Staged) Install() (former string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if len(old) > 0 {
-		if former, err = os.MkdirTemp(filepath.Dir(s.folder), "replaced-"+time.Now().Format("20060102-150405-")); err != nil {
-			return "", err
-		}
+	if former, err = os.MkdirTemp(filepath.Dir(s.folder), "replaced-"+time.Now().Format("20060102-150405-")); err != nil {
+		return "", err
 	}
 	mark := filepath.Join(s.home, restoring)
 	if err := os.WriteFile(mark, nil, 0o600); err != nil {
@@ -212,8 +211,14 @@ func (s *Staged) Install() (former string, err error) {
 	if err = move(old, s.home, former); err == nil {
 		err = move(staged, s.Files(), s.home)
 	}
+	if err == nil {
+		err = finish(former)
+	}
 	if err != nil {
 		return former, errors.Join(err, CheckWhole(s.home))
+	}
+	if os.Remove(former) == nil {
+		former = ""
 	}
 	syscall.Sync()
 	return former, os.Remove(mark)

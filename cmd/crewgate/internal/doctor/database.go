@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strings"
 
 	"github.com/docker/go-units"
@@ -34,20 +35,30 @@ func (e *examination) database(ctx context.Context) []Check {
 
 func (e *examination) condition(ctx context.Context, found store.Condition, err error) Check {
 	const restore = "stop the gateway, and run `crewgate restore --replace FILE` with your latest backup"
+	name := e.Database
+	postgres := !filepath.IsAbs(name)
+	if postgres {
+		// The URL may hold a password.
+		name = "the database at storage.url"
+	}
 	switch {
+	case postgres && err != nil:
+		return failure(err.Error(), "start PostgreSQL, or mend storage.url")
+	case postgres && found.Format == 0:
+		return fine("PostgreSQL answers; the first start makes the tables")
 	case errors.Is(err, fs.ErrNotExist):
 		return fine("there is none yet; the first start makes it")
 	case errors.Is(err, fs.ErrPermission):
 		return failure(err.Error(), "run this as the user whose gateway it is")
 	case found.Format > found.Latest:
-		return failure(fmt.Sprintf("%s has format %d, from a newer release; this one knows up to %d", e.Database, found.Format, found.Latest),
+		return failure(fmt.Sprintf("%s has format %d, from a newer release; this one knows up to %d", name, found.Format, found.Latest),
 			"install the newer release again, or run `crewgate restore --replace FILE` with a backup from before the upgrade")
 	case err != nil && ctx.Err() != nil:
-		return warning(fmt.Sprintf("%s (%s) could not be read in %s", e.Database, size(found.Bytes), startTime), "try again when the disk is less busy")
+		return warning(fmt.Sprintf("%s (%s) could not be read in %s", name, size(found.Bytes), startTime), "try again when the disk is less busy")
 	case err != nil:
 		return failure("it cannot be read: "+err.Error(), restore)
 	case len(found.Faults) > 0:
-		return failure(e.Database+" is damaged: "+strings.Join(found.Faults, "; "), restore)
+		return failure(name+" is damaged: "+strings.Join(found.Faults, "; "), restore)
 	case found.Format < found.Latest:
 		return fine(fmt.Sprintf("sound, %s; the next start takes it from format %d to %d", size(found.Bytes), found.Format, found.Latest))
 	}

@@ -3,9 +3,11 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -20,7 +22,9 @@ type Options struct {
 	// Config locates the state folder, whose lock the caller holds unless DryRun is set.
 	Config   configs.Options
 	Database string
-	DryRun   bool
+	// URL names a PostgreSQL database to use in its place.
+	URL    string
+	DryRun bool
 }
 
 // move is one run.
@@ -93,10 +97,14 @@ func (m *move) makeScratch() (string, error) {
 
 func (m *move) openStore(ctx context.Context) (*store.DB, error) {
 	if !m.DryRun {
-		return store.Open(ctx, m.Database)
+		return store.OpenAt(ctx, cmp.Or(m.URL, m.Database), filepath.Join(filepath.Dir(m.Database), store.BackupFolder))
 	}
 	trial := filepath.Join(m.scratch, "trial.db")
-	if exists(m.Database) {
+	if m.URL != "" {
+		if err := store.Snapshot(ctx, m.URL, trial); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	} else if exists(m.Database) {
 		if err := copyDatabase(ctx, m.Database, trial); err != nil {
 			return nil, err
 		}

@@ -1,0 +1,299 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	_ "embed" // For postgres.sql.
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+)
+
+//go:embed postgres.sql
+var replicaTables string
+
+// The first keys of our advisory locks. The second is a replica's id, or zero.
+const (
+	writingLock = 1668441441
+	presentLock = 1668441442 // Also in postgres.sql.
+	servingLock = 1668441443
+	joiningLock = 1668441444
+)
+
+const (
+	postgresReaders = 8
+	oldestPostgres  = 140000
+	listOurTables   = `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`
+)
+
+var errReplicasRunning = errors.New("replicas are using it; stop them all first")
+
+// settingsOf returns how to connect. Every connection is cut when ctx ends, even one that the network has left hanging.
+func settingsOf(ctx context.Context, url string) (*pgx.ConnConfig, error) {
+	settings, err := pgx.ParseConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	settings.RuntimeParams["application_name"] = "crewgate"
+	if settings.ConnectTimeout == 0 {
+		settings.ConnectTimeout = silence
+	}
+	dial := settings.DialFunc
+	settings.DialFunc = func(dialing context.Context, network, address string) (net.Conn, error) {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		conn, err := dial(dialing, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return cuttable{conn, context.AfterFunc(ctx, func() { _ = conn.Close() })}, nil
+	}
+	return settings, nil
+}
+
+type cuttable struct {
+	net.Conn
+	release func() bool
+}
+
+func (c cuttable) Close() error {
+	c.release()
+	return c.Conn.Close()
+}
+
+// withPostgres lends do a pool, once the server is known to suit.
+func withPostgres(ctx context.Context, url string, do func(*sql.DB) error) error {
+	settings, err := settingsOf(ctx, url)
+	if err != nil {
+		return err
+	}
+	pool := stdlib.OpenDB(*settings)
+	defer pool.Close()
+	var version int
+	var encoding string
+	var standby bool
+	err = pool.QueryRowContext(ctx, `SELECT current_setting('server_version_num')::integer, current_setting('server_encoding'), pg_is_in_recovery()`).Scan(&version, &encoding, &standby)
+	switch {
+	case err != nil:
+		return err
+	case version < oldestPostgres:
+		return fmt.Errorf("it is PostgreSQL %d, and Crewgate needs %d or later", version/10000, oldestPostgres/10000)
+	case encoding != "UTF8":
+		return fmt.Errorf("its encoding is %s; create it with ENCODING 'UTF8'", encoding)
+	case standby:
+		return errors.New("it is a standby; name the primary")
+	}
+	return do(pool)
+}
+
+// withoutJoiners keeps other replicas from starting while do runs.
+func withoutJoiners(ctx context.Context, url string, do func(*sql.DB) error) error {
+	return withPostgres(ctx, url, func(pool *sql.DB) error {
+		conn, err := pool.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Close() // The lock ends with the pool.
+		if _, err := conn.ExecContext(ctx, `SELECT pg_advisory_lock($1, 0)`, joiningLock); err != nil {
+			return err
+		}
+		return do(pool)
+	})
+}
+
+// holdersOf selects the replicas that hold a kind of lock.
+const holdersOf = `SELECT objid::integer FROM pg_locks WHERE locktype = 'advisory' AND classid = $1::integer::oid AND objsubid = 2 AND granted
+	AND mode = 'ExclusiveLock' AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) ORDER BY 1`
+
+func checkUnused(ctx context.Context, pool *sql.DB) error {
+	present, err := column[int32](ctx, pool, holdersOf, presentLock)
+	if len(present) > 0 {
+		return errReplicasRunning
+	}
+	return err
+}
+
+func openPostgres(ctx context.Context, url, backups string) (db *DB, err error) {
+	join := func(pool *sql.DB) (err error) {
+		if err = upgradePostgres(ctx, pool, backups); err == nil {
+			db, err = joinReplicas(ctx, url)
+		}
+		return err
+	}
+	// The lock is taken only if there is work for it, so that a replica which hangs as it starts holds up no other.
+	err = withPostgres(ctx, url, func(pool *sql.DB) error {
+		if !isCurrent(ctx, pool) {
+			return withoutJoiners(ctx, url, join)
+		}
+		if db, err = joinReplicas(ctx, url); err != nil {
+			return err
+		}
+		// Now that this replica is present, nothing can begin to migrate or restore. It waits for what had begun.
+		if _, err = pool.ExecContext(ctx, `SELECT pg_advisory_xact_lock_shared($1, 0)`, joiningLock); err == nil && !isCurrent(ctx, pool) {
+			err = errors.New("its format changed just now; start again")
+		}
+		if err != nil {
+			return errors.Join(err, db.Close())
+		}
+		return nil
+	})
+	return db, err
+}
+
+func isCurrent(ctx context.Context, pool *sql.DB) bool {
+	// The tables are absent from a new database.
+	formats, _ := column[int64](ctx, pool, `SELECT format FROM replica_format WHERE format = (SELECT max(version_id) FROM `+goose.DefaultTablename+`)`)
+	return len(formats) == 1 && formats[0] == latestFormat()
+}
+
+func upgradePostgres(ctx context.Context, pool *sql.DB, backups string) error {
+	if isCurrent(ctx, pool) {
+		return nil
+	}
+	format, err := formatOf(ctx, pool, listOurTables)
+	if err != nil {
+		return err
+	}
+	if format < latestFormat() {
+		if err := checkUnused(ctx, pool); err != nil {
+			return fmt.Errorf("it must be migrated from format %d, and %w", format, err)
+		}
+	}
+	if err := prepareFormat(format, backups, func(to string) error { return copyOut(ctx, pool, to) }); err != nil {
+		return err
+	}
+	if err := migrate(ctx, pool, goose.DialectPostgres, latestFormat()); err != nil {
+		return err
+	}
+	_, err = pool.ExecContext(ctx, replicaTables)
+	return err
+}
+
+func examinePostgres(ctx context.Context, url string) (c Condition, err error) {
+	err = withPostgres(ctx, url, func(pool *sql.DB) (err error) {
+		if c.Format, err = formatOf(ctx, pool, listOurTables); err != nil {
+			return err
+		}
+		return pool.QueryRowContext(ctx, `SELECT pg_database_size(current_database())`).Scan(&c.Bytes)
+	})
+	return c, err
+}
+
+// InUse reports whether any replica is running on the PostgreSQL database at a URL.
+func InUse(ctx context.Context, url string) (bool, error) {
+	err := withPostgres(ctx, url, func(pool *sql.DB) error { return checkUnused(ctx, pool) })
+	if errors.Is(err, errReplicasRunning) {
+		return true, nil
+	}
+	return false, named(url, err)
+}
+
+// dialWatched returns a connection that the server ends if it falls silent.
+func dialWatched(ctx context.Context, settings *pgx.ConnConfig) (*pgx.Conn, error) {
+	settings = settings.Copy()
+	for _, name := range []string{"idle_session_timeout", "idle_in_transaction_session_timeout"} {
+		settings.RuntimeParams[name] = strconv.FormatInt(silence.Milliseconds(), 10)
+	}
+	settings.RuntimeParams["default_transaction_isolation"] = "read committed"
+	return pgx.ConnectConfig(ctx, settings)
+}
+
+// postgresLine sends the statements whose results nobody reads along with the next, to save round trips.
+type postgresLine struct {
+	*replica
+	conn    *pgx.Conn
+	waiting pgx.Batch
+}
+
+// patience is how long a statement may take. It outlasts the wait for a replica that froze while writing.
+const patience = 30 * time.Second
+
+func (l *postgresLine) begin() error {
+	return errors.Join(l.run("BEGIN"), l.run(`SELECT pg_advisory_xact_lock($1, 0)`, writingLock))
+}
+
+func (l *postgresLine) run(query string, args ...any) error {
+	l.waiting.Queue(query, portable(args)...)
+	return nil
+}
+
+func (l *postgresLine) exec(query string, args ...any) (changed int64, err error) {
+	l.waiting.Queue(query, portable(args)...).Fn = func(results pgx.BatchResults) error {
+		tag, err := results.Exec()
+		if changed = tag.RowsAffected(); err == nil && query == "COMMIT" && tag.String() != query {
+			return pgx.ErrTxCommitRollback
+		}
+		return err
+	}
+	err = l.flush()
+	return changed, err
+}
+
+func (l *postgresLine) scan(into []any, query string, args ...any) error {
+	var absent error
+	l.waiting.Queue(query, portable(args)...).QueryRow(func(row pgx.Row) error {
+		err := row.Scan(into...)
+		if errors.Is(err, pgx.ErrNoRows) {
+			absent, err = sql.ErrNoRows, nil
+		}
+		return err
+	})
+	if err := l.flush(); err != nil {
+		return err
+	}
+	return absent
+}
+
+func (l *postgresLine) flush() error {
+	batch, sent := l.waiting, time.Now()
+	l.waiting = pgx.Batch{}
+	if l.life.Err() != nil {
+		return context.Cause(l.life)
+	}
+	overdue := time.AfterFunc(patience, func() { l.lose(fmt.Errorf("no answer in %s", patience)) })
+	defer overdue.Stop()
+	err := l.conn.SendBatch(context.Background(), &batch).Close()
+	if l.conn.IsClosed() {
+		l.lose(err)
+		return context.Cause(l.life)
+	}
+	if err == nil {
+		l.confirmed.Store(&sent)
+	}
+	return err
+}
+
+// idle sends the news that waits, or else a sign of life if one is due.
+func (l *postgresLine) idle() {
+	for _, batch := range l.news.take() {
+		l.notify(batch.to, batch.text.String())
+	}
+	if l.waiting.Len() == 0 && l.sinceConfirmed() >= pulse {
+		_ = l.run("SELECT 1")
+	}
+	if l.waiting.Len() == 0 {
+		return
+	}
+	// Others count on news arriving whole and in order.
+	if err := l.flush(); err != nil {
+		l.lose(err)
+	}
+}
+
+func (l *postgresLine) close() error {
+	if l.life.Err() == nil {
+		// The server would end the locks a moment after the connection, and others are told now.
+		_ = l.run(`SELECT pg_advisory_unlock_all()`)
+		l.notify(everyone, frame(rosterTopic, ""))
+		_ = l.flush()
+	}
+	_ = l.conn.Close(l.life) // It may have been cut.
+	return nil
+}
