@@ -2,6 +2,7 @@ package convert
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/crewgate/crewgate/configs"
 	"github.com/crewgate/crewgate/configs/internal/doc"
@@ -26,6 +27,10 @@ func (c *Config) Changes(path string, imported func(key string) bool) (changes [
 			for _, member := range theirs.Items {
 				lay(member, ours.Get(member.Key), doc.Join(path, member.Key))
 			}
+		case path == "bindings" && theirs.Kind == doc.List && ours.Kind == doc.List:
+			if joined := c.joinBindings(theirs, ours, imported(path)); len(joined.Items) > len(ours.Items) {
+				changes = append(changes, configs.Change{Path: path, Value: json.RawMessage(joined.JSON())})
+			}
 		case !doc.Equal(theirs, ours):
 			c.remarks[theirs] = remark{Ignored, "your config has another value, which stays"}
 		}
@@ -37,4 +42,24 @@ func (c *Config) Changes(path string, imported func(key string) bool) (changes [
 		}
 	})
 	return changes, keys, nil
+}
+
+// joinBindings adds theirs to ours, which `crewgate init` has filled. Without its binding,
+// a bot's chats would go to the default agent, which may have more rights than their own.
+func (c *Config) joinBindings(theirs, ours *doc.Node, importedBefore bool) *doc.Node {
+	joined := &doc.Node{Kind: doc.List, Items: slices.Clone(ours.Items)}
+	for _, binding := range theirs.Items {
+		switch {
+		case slices.ContainsFunc(ours.Items, func(our *doc.Node) bool { return doc.Equal(binding, our) }):
+		case slices.ContainsFunc(ours.Items, func(our *doc.Node) bool {
+			return our.Get("match") != nil && binding.Get("match") != nil && doc.Equal(binding.Get("match"), our.Get("match"))
+		}):
+			c.remarks[binding] = remark{Ignored, "your config binds the same chats otherwise, which stays"}
+		case importedBefore:
+			c.remarks[binding] = remark{Ignored, "your bindings lack it, and only the first import adds to them"}
+		default:
+			joined.Items = append(joined.Items, binding)
+		}
+	}
+	return joined
 }

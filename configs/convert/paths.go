@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -16,7 +17,8 @@ type Mover interface {
 }
 
 // Repoint changes each path that leads to what is moved, and makes the relative ones absolute.
-func (c *Config) Repoint(to Mover) {
+// A workspace inside base, the new config's folder, is named from there, so that it follows a restore to another place.
+func (c *Config) Repoint(to Mover, base string) {
 	isPath := regexp.MustCompile(`^(agents\..+\.workspace|skills\.load\.extraDirs\[\d+\]|mcp.+\.cwd|secrets\.providers\..+\.path|.*exec\.(pathPrepend|safeBinTrustedDirs)\[\d+\])$`)
 	// These name places inside a container, or have no effect here.
 	staysPut := regexp.MustCompile(`\.docker\.(workdir|tmpfs|env|setupCommand)|\.agentDir$|^(session|cron)\.store$|^(plugins|logging|meta|wizard)\.`)
@@ -26,6 +28,9 @@ func (c *Config) Repoint(to Mover) {
 		case n.Kind != doc.Scalar || staysPut.MatchString(path):
 		case isPath.MatchString(path):
 			n.Text = c.movedPath(n.Text, to)
+			if name, err := filepath.Rel(base, n.Text); err == nil && filepath.IsLocal(name) && strings.HasSuffix(path, ".workspace") {
+				n.Text = "./" + name
+			}
 		case strings.Contains(path, ".docker.binds["):
 			if from, rest, ok := strings.Cut(n.Text, ":"); ok {
 				n.Text = c.movedPath(from, to) + ":" + rest

@@ -26,7 +26,7 @@ func (m *move) importConfig(ctx context.Context) error {
 	m.mainKey = strings.ToLower(theirs.Text("session", "mainKey"))
 	m.importCredentials(ctx, theirs, env)
 	m.keepBehaviour(theirs)
-	theirs.Repoint(m.paths)
+	theirs.Repoint(m.paths, filepath.Dir(m.configPath))
 	m.selectVariables(ctx, env)
 
 	opts := m.Config
@@ -47,7 +47,7 @@ func (m *move) importConfig(ctx context.Context) error {
 		return fmt.Errorf("nothing was imported, as it cannot be added to %s: %w", m.configPath, err)
 	}
 	m.secrets, m.report.Keys = append(m.secrets, m.cfg.Secrets()...), theirs.Keys()
-	m.reportAgents(ctx)
+	m.reportAgents(ctx, theirs.Names("agents", "entries"))
 
 	// The restrictions and the variables must be there before the config that counts on them.
 	if err := m.importApprovals(ctx, trial); err != nil {
@@ -123,8 +123,15 @@ func (m *move) keepWorkspace(theirs *convert.Config, id string) {
 	}
 }
 
-func (m *move) reportAgents(ctx context.Context) {
+// reportAgents leaves out those that only Crewgate's config has. With no roster, OpenClaw has the default one.
+func (m *move) reportAgents(ctx context.Context, roster []string) {
+	if len(roster) == 0 {
+		roster = []string{m.cfg.Agents.Default}
+	}
 	for _, id := range sortedKeys(m.cfg.Agents.Entries) {
+		if !slices.ContainsFunc(roster, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), id) }) {
+			continue
+		}
 		agent := m.cfg.Agents.Entries[id]
 		var notes []string
 		if _, ours := below(m.home, agent.Workspace); !ours {

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -16,8 +15,6 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/crewgate/crewgate/agents"
-	"github.com/crewgate/crewgate/configs"
 	"github.com/crewgate/crewgate/internal/store"
 )
 
@@ -32,14 +29,11 @@ func (m *move) importFiles(ctx context.Context) {
 			m.paths.want(m.Source.path("agents", id, "agent", "workshop-skills"), filepath.Join(workspace, ".agents", "skills"))
 		}
 	}
-	seed := filepath.Join(m.scratch, "seed")
-	if err := agents.PrepareWorkspace(&configs.Config{}, configs.Agent{Workspace: seed}); err != nil {
-		m.fail("files", seed, err)
-	}
+	seeds := m.newSeeds(ctx)
 	// A link can add to the list.
 	for i := 0; i < len(m.paths.copies) && ctx.Err() == nil; i++ {
 		if t := m.paths.copies[i]; !slices.ContainsFunc(m.paths.copies, t.partOf) {
-			(&copier{move: m, transfer: t, seed: seed, counts: map[string]int{}}).run(ctx)
+			(&copier{move: m, transfer: t, seeds: seeds, counts: map[string]int{}}).run(ctx)
 		}
 	}
 }
@@ -54,8 +48,7 @@ func (t transfer) partOf(other transfer) bool {
 type copier struct {
 	*move
 	transfer
-	// seed holds the files of a workspace that nobody has touched.
-	seed    string
+	seeds   seeds
 	counts  map[string]int
 	records []store.Write
 }
@@ -133,7 +126,7 @@ func (c *copier) copy(ctx context.Context, from, to string, entry fs.DirEntry) (
 		}
 	case stampOf(ours) == stampOf(info):
 		// An import was cut short before it could note this one.
-	case found || !c.isSeed(to):
+	case found || !c.seeds.match(to):
 		return Kept, nil
 	}
 	if err := c.write(ctx, from, to, info); err != nil {
@@ -175,16 +168,6 @@ func (c *copier) mkdirAll(dir string) error {
 		return fmt.Errorf("%s leads out of the state folder, so nothing is copied into it", dir)
 	}
 	return os.MkdirAll(dir, 0o700)
-}
-
-// isSeed reports whether a file is one that a first start wrote into an empty workspace.
-func (c *copier) isSeed(path string) bool {
-	seed, err := os.ReadFile(filepath.Join(c.seed, filepath.Base(path)))
-	if info, _ := os.Lstat(path); err != nil || info == nil || info.Size() != int64(len(seed)) {
-		return false
-	}
-	ours, _ := os.ReadFile(path)
-	return bytes.Equal(ours, seed)
 }
 
 func (c *copier) write(ctx context.Context, from, to string, info fs.FileInfo) error {

@@ -120,7 +120,7 @@ func (m *move) placeSession(ctx context.Context, item string, c conversation, r 
 		session, err = m.db.SessionByID(ctx, id)
 		switch r.key = session.Key; {
 		case errors.Is(err, store.ErrNotFound):
-			r.note = "you have deleted it since the last import"
+			r.note = "you have deleted it since the last import, or storage.retentionDays has"
 			return Kept, nil
 		case err != nil:
 			return Failed, err
@@ -132,7 +132,10 @@ func (m *move) placeSession(ctx context.Context, item string, c conversation, r 
 		}
 		err = m.follow(ctx, session, r)
 	} else {
-		session, err = m.freeSession(ctx, r)
+		if session, err = m.freeSession(ctx, r); err == nil && m.expired(c.entry) {
+			r.note = "it is older than storage.retentionDays, so the first start would remove it; to keep it, set that to 0 and import again"
+			return Ignored, nil
+		}
 	}
 	if err != nil {
 		return Failed, err
@@ -146,6 +149,11 @@ func (m *move) placeSession(ctx context.Context, item string, c conversation, r 
 		writes = append(writes, store.SetSettings(session.ID, store.Settings{Label: label, Pinned: !c.entry.PinnedAt.IsZero(), Archived: !c.entry.ArchivedAt.IsZero()}))
 	}
 	return Imported, m.db.Commit(ctx, writes...)
+}
+
+func (m *move) expired(e entry) bool {
+	days := m.cfg.Storage.RetentionDays
+	return days > 0 && e.PinnedAt.IsZero() && !e.UpdatedAt.IsZero() && e.UpdatedAt.Before(time.Now().AddDate(0, 0, -days))
 }
 
 func stateOf(sessionID string, lastSeq int64) string { return fmt.Sprint(sessionID, " ", lastSeq) }
