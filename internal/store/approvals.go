@@ -62,14 +62,14 @@ func (db *DB) LatestApprovals(ctx context.Context, botID, status string, limit i
 
 // AddApproval stores a question, and forgets those from before a time.
 func AddApproval(a Approval, forgetBefore int64) Write {
-	return func(tx *Tx) error {
+	return keyed(func(tx *Tx) error {
 		if err := tx.run(`DELETE FROM approvals WHERE created_at < $1 AND status <> 'pending'`, forgetBefore); err != nil {
 			return err
 		}
 		return tx.run(`INSERT INTO approvals (id, session_id, run, call, digest, bot_id, status, created_at, expires_at, request)
 			VALUES ($1, $2, $3, $4, $5, $6, 'pending', $7, $8, $9)`,
 			a.ID, a.SessionID, a.Run, a.Call, a.Digest, a.BotID, a.CreatedAt, a.ExpiresAt, string(a.Request))
-	}
+	}, a.ID)
 }
 
 // ResolveApproval closes a question. It fails with ErrStale if another answer came first.

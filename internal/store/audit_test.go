@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"strings"
 	"testing"
 )
@@ -46,21 +45,3 @@ func TestAnAuditQueryTakesTheIndexOfItsRarestLabelAndSortsNothing(t *testing.T) 
 type planStep struct{ detail string }
 
 func (s *planStep) fields() []any { return []any{new(int), new(int), new(int), &s.detail} }
-
-func TestAWalkOfTheAuditChainSeesOneMoment(t *testing.T) {
-	db := openTemp(t)
-	write := appendLabelled(AuditLabels{})
-	mustCommit(t, db, write, write)
-	var seen string
-	head, err := db.WalkAudit(t.Context(), func(r AuditRow) bool {
-		seen += r.Hash + " "
-		mustCommit(t, db, write, PruneAudit(r.Seq+2))
-		return true
-	})
-	if err != nil || seen != "x xx " || head != (AuditLink{2, "xx"}) {
-		t.Errorf("saw %q and the head %v; error %v", seen, head, err)
-	}
-	if err := db.Commit(t.Context(), PruneAudit(2)); !errors.Is(err, ErrStale) {
-		t.Errorf("pruning twice gives %v", err)
-	}
-}

@@ -34,14 +34,14 @@ func (db *DB) GrantsHeld(ctx context.Context, agentID, userID, botID, sessionID 
 
 // AddGrant stores a grant, and forgets those that have expired.
 func AddGrant(g Grant) Write {
-	return func(tx *Tx) error {
+	return keyed(func(tx *Tx) error {
 		if err := tx.run(`DELETE FROM grants WHERE expires_at <= $1`, g.CreatedAt); err != nil {
 			return err
 		}
 		return tx.run(`INSERT INTO grants (id, agent_id, user_id, bot_id, session_id, session_key, kind, value, covers, granted_by,
 			created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 			g.ID, g.AgentID, g.UserID, g.BotID, g.SessionID, g.SessionKey, g.Kind, g.Value, g.Covers, g.GrantedBy, g.CreatedAt, g.ExpiresAt)
-	}
+	}, g.AgentID, g.UserID)
 }
 
 // DeleteGrant removes a grant, or fails with ErrNotFound.

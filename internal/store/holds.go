@@ -18,7 +18,9 @@ type Tally struct {
 	Tokens, HeldTokens int64
 }
 
-func accountsOf(agent, user string) []string { return []string{"", "agent:" + agent, "user:" + user} }
+func accountsOf(agent, user string) []string {
+	return []string{"", "agent:" + nameInUsage(agent), "user:" + nameInUsage(user)}
+}
 
 // AddHold adds a hold if admit agrees. That gets the tallies of the gateway, the agent and the user, over all replicas.
 func AddHold(h Hold, admit func([3]Tally) error) Write {

@@ -64,14 +64,14 @@ func (db *DB) NextJobs(ctx context.Context, until int64, limit int) ([]Job, erro
 
 // SaveJob adds or replaces a job. It fails with ErrStale if the job has changed since it was read.
 func SaveJob(j Job) Write {
-	return func(tx *Tx) error {
+	return keyed(func(tx *Tx) error {
 		tx.signal(JobsTopic, j.ID)
 		if j.Rev == 0 {
 			return tx.change(ErrStale, `INSERT INTO jobs (id, space, rev, next_at, body) VALUES ($1, $2, 1, $3, $4) ON CONFLICT DO NOTHING`, j.ID, j.Space, j.NextAt, string(j.Body))
 		}
 		return tx.change(ErrStale, `UPDATE jobs SET rev = rev + 1, next_at = $3, failures = $4, paused = $5, body = $6 WHERE id = $1 AND rev = $2`,
 			j.ID, j.Rev, j.NextAt, j.Failures, j.Paused, string(j.Body))
-	}
+	}, j.ID)
 }
 
 // DeleteJob keeps its slots' records.

@@ -37,7 +37,7 @@ func SetSessionMode(sessionID, mode string, byOwner bool) Write {
 
 // SetWorkspaceMode sets a workspace's permission mode. An empty one clears it.
 func SetWorkspaceMode(workspaceID, mode string) Write {
-	return func(tx *Tx) error {
+	return keyed(func(tx *Tx) error {
 		return tx.run(`INSERT INTO workspaces (id, mode) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET mode = excluded.mode`, workspaceID, mode)
-	}
+	}, workspaceID)
 }

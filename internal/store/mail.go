@@ -43,7 +43,7 @@ func (b Mailbox) selectAll() string {
 // Add puts mail at the end of its lane. Mail whose key is known changes nothing.
 func (b Mailbox) Add(m Mail) Write {
 	at := map[Mailbox]string{Inbox: "received_at", Outbox: "created_at"}[b]
-	return func(tx *Tx) error {
+	return keyed(func(tx *Tx) error {
 		added, err := tx.exec(`INSERT INTO `+string(b)+` (key, seq, account, lane, `+at+`, body)
 			VALUES ($1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM `+string(b)+` WHERE account = $2 AND lane = $3 AND done_at = 0), $2, $3, $4, $5)
 			ON CONFLICT DO NOTHING`, m.Key, m.Lane.Account, m.Lane.Name, m.At, string(m.Body))
@@ -51,7 +51,7 @@ func (b Mailbox) Add(m Mail) Write {
 			tx.signal(string(b), m.Lane.Account+"\n"+m.Lane.Name)
 		}
 		return err
-	}
+	}, m.Key, m.Lane.Account, m.Lane.Name)
 }
 
 // Finish takes mail out of its lane, and keeps its key.
@@ -97,10 +97,10 @@ func MarkFailed(key, why string) Write {
 
 // AddDraft records a message that is showing a run under way. It never waits in its lane.
 func AddDraft(m Mail) Write {
-	return func(tx *Tx) error {
+	return keyed(func(tx *Tx) error {
 		return tx.run(`INSERT INTO outbox (key, seq, account, lane, created_at, done_at, message_id, body) VALUES ($1, 0, $2, $3, $4, $4, $5, '')
 			ON CONFLICT (key) DO UPDATE SET message_id = excluded.message_id`, m.Key, m.Lane.Account, m.Lane.Name, m.At, m.MessageID)
-	}
+	}, m.Key)
 }
 
 // Backlog is how an account's deliveries stand.

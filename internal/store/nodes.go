@@ -18,10 +18,10 @@ func (db *DB) Nodes(ctx context.Context) ([]Node, error) {
 
 // AddNode pairs a node. It fails with ErrExists if its id or name is taken.
 func AddNode(n Node) Write {
-	return func(tx *Tx) error {
+	return keyed(func(tx *Tx) error {
 		return tx.change(ErrExists, `INSERT INTO nodes (id, public_key, name, paired_by, paired_at) VALUES ($1, $2, $3, $4, $5)
 			ON CONFLICT DO NOTHING`, n.ID, n.PublicKey, n.Name, n.PairedBy, n.PairedAt)
-	}
+	}, n.ID, n.Name)
 }
 
 // DeleteNode unpairs a node, or fails with ErrNotFound.

@@ -29,14 +29,14 @@ func (db *DB) Pairings(ctx context.Context, since int64) ([]Pairing, error) {
 // RequestPairing adds a request, and drops those from before a time. It fails with
 // ErrExists if the sender has one, or the account has the most that may wait.
 func RequestPairing(p Pairing, since int64, most int) Write {
-	return func(tx *Tx) error {
+	return keyed(func(tx *Tx) error {
 		if err := tx.run(`DELETE FROM pairings WHERE approved_at = 0 AND requested_at < $1`, since); err != nil {
 			return err
 		}
 		return tx.change(ErrExists, `INSERT INTO pairings (account, sender, name, code, requested_at) SELECT $1, $2, $3, $4, $5
 			WHERE (SELECT COUNT(*) FROM pairings WHERE account = $1 AND approved_at = 0) < $6 ON CONFLICT DO NOTHING`,
 			p.Account, p.Sender, p.Name, p.Code, p.RequestedAt, most)
-	}
+	}, p.Account, p.Sender)
 }
 
 // ApprovePairing fails with ErrNotFound unless the request still waits.

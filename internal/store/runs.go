@@ -72,11 +72,11 @@ func (db *DB) UnjournalledRuns(ctx context.Context, sessionID string) ([]Run, er
 
 // AcceptRun adds an open run. It fails with ErrExists if the key is taken.
 func AcceptRun(r Run) Write {
-	return func(tx *Tx) error {
+	return keyed(func(tx *Tx) error {
 		return tx.change(ErrExists, `INSERT INTO runs (space, key, id, session_id, position, digest, accepted_at, request, task_id)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING`,
 			r.Space, r.Key, r.ID, r.SessionID, r.Position, r.Digest, r.AcceptedAt, string(r.Request), r.TaskID)
-	}
+	}, r.Space, r.Key)
 }
 
 // EndRun stores a run's outcome. Its request is dropped if the journal holds the message.

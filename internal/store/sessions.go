@@ -114,10 +114,10 @@ func containing(part string) string {
 
 // CreateSession adds a session unless one with its id exists. It fails with ErrStale if another has its key.
 func CreateSession(s Session) Write {
-	return func(tx *Tx) error {
+	return keyed(func(tx *Tx) error {
 		return tx.change(ErrStale, `INSERT INTO sessions (id, key, space, agent_id, created_at, updated_at)
 			VALUES ($1, $2, $3, $4, $5, $5) ON CONFLICT (key) DO UPDATE SET space = sessions.space WHERE sessions.id = $1`, s.ID, s.Key, s.Space, s.AgentID, s.CreatedAt)
-	}
+	}, s.Key, s.Space)
 }
 
 // SetSettings replaces a session's settings.

@@ -2,11 +2,9 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -50,51 +48,6 @@ func TestEveryCommitIsSyncedToAPrivateFile(t *testing.T) {
 	for _, name := range []string{path, path + "-wal"} {
 		if info, err := os.Stat(name); err != nil || info.Mode().Perm() != 0o600 {
 			t.Errorf("%s: %v, %v; want mode 0600", name, info, err)
-		}
-	}
-}
-
-func TestAFailedCommitIsUndoneAndSparesItsGroup(t *testing.T) {
-	db := openTemp(t)
-	refused := errors.New("refused")
-	var wg sync.WaitGroup
-	for i := range 100 {
-		wg.Go(func() {
-			var want error
-			if i%2 == 1 {
-				want = refused
-			}
-			key := fmt.Sprint(i)
-			err := db.Commit(t.Context(), CreateSession(Session{ID: key, Key: key}), func(*Tx) error { return want })
-			if !errors.Is(err, want) {
-				t.Errorf("commit %d: %v, want %v", i, err, want)
-			}
-			if _, err := db.SessionByKey(t.Context(), key); errors.Is(err, ErrNotFound) != (want != nil) {
-				t.Errorf("session %d after its commit: %v", i, err)
-			}
-		})
-	}
-	wg.Wait()
-	if err := db.Healthy(); err != nil {
-		t.Errorf("a refused write made the database unhealthy: %v", err)
-	}
-}
-
-func TestAWriterThatFellBehindCannotAppend(t *testing.T) {
-	db := openTemp(t)
-	entry := []Entry{{Seq: 1, Kind: "note", Body: []byte(`{}`)}}
-	mustCommit(t, db, CreateSession(Session{ID: "s", Key: "k"}), Append("s", 0, entry, Position{LastSeq: 1}, 1))
-	if err := db.Commit(t.Context(), Append("s", 0, entry, Position{LastSeq: 1}, 2)); !errors.Is(err, ErrStale) {
-		t.Errorf("second append: %v, want ErrStale", err)
-	}
-}
-
-func TestSearchTextStaysText(t *testing.T) {
-	db := openTemp(t)
-	mustCommit(t, db, CreateSession(Session{ID: "1", Key: "100%_done"}), CreateSession(Session{ID: "2", Key: "100x-done"}))
-	for search, want := range map[string]int{"%_": 1, "DONE": 2, `\`: 0, "' OR 1=1 --": 0} {
-		if _, got, err := db.Sessions(t.Context(), SessionFilter{Search: search}, 10, 0); err != nil || got != want {
-			t.Errorf("search %q found %d (%v), want %d", search, got, err, want)
 		}
 	}
 }

@@ -65,12 +65,12 @@ func (db *DB) Descendants(ctx context.Context, sessionID string) ([]Session, err
 
 // OpenTask adds a task.
 func OpenTask(t Task) Write {
-	return func(tx *Tx) error {
+	return keyed(func(tx *Tx) error {
 		return tx.run(`INSERT INTO tasks (id, space, origin, parent_task, parent_run, parent_id, child_id, child_key, agent_id,
 			spawned, label, result_key, envelope, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
 			t.ID, t.Space, t.Origin, t.ParentTask, t.ParentRun, t.ParentID, t.ChildID, t.ChildKey, t.AgentID,
 			t.Spawned, t.Label, t.ResultKey, string(t.Envelope), t.CreatedAt)
-	}
+	}, t.Space, t.Origin)
 }
 
 // EndTask ends an open task and then makes the write, which so happens once at most.

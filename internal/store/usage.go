@@ -22,8 +22,12 @@ func (u *Usage) fields() []any {
 	return []any{&u.Day, &u.AgentID, &u.UserID, &u.BotID, &u.Model, &u.Calls, &u.Input, &u.Output, &u.CacheRead, &u.CacheWrite, &u.Cost}
 }
 
+// nameInUsage shortens a name, as four share an entry of the index, and a cost that was paid cannot be refused.
+func nameInUsage(name string) string { return shortened(name, 600) }
+
 // AddUsage adds to a day's totals.
 func AddUsage(u Usage) Write {
+	u.AgentID, u.UserID, u.BotID, u.Model = nameInUsage(u.AgentID), nameInUsage(u.UserID), nameInUsage(u.BotID), nameInUsage(u.Model)
 	return func(tx *Tx) error {
 		if tx.db.Shared() {
 			if err := tx.addSpending(u); err != nil {
