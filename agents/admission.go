@@ -64,27 +64,35 @@ func (a *admission) queue(ctx context.Context) error {
 }
 
 func (a *admission) takePlace(ctx context.Context) error {
-	load, err := a.load(ctx)
-	switch limit, free := a.settings.Messages.Queue.Cap, maxOpenRuns*load.Replicas-load.All; {
-	case err != nil:
+	load, err := a.service.load(ctx, a.lane, a.session.ID, a.run.key.Space)
+	if err != nil {
 		return err
-	case load.OfSession > limit:
+	}
+	if limit := a.settings.Messages.Queue.Cap; load.OfSession > limit {
 		return refuse(ErrBusy, "%d messages are already waiting in this session; wait, or send /stop", limit)
+	}
+	a.run.position = max(load.LastPosition+1, a.run.acceptedAt.UnixMicro())
+	return checkShare(load)
+}
+
+// checkShare refuses first whoever has the most, so that there is room for the others.
+func checkShare(load store.Load) error {
+	switch free := maxOpenRuns*load.Replicas - load.All; {
 	case free <= 0:
 		return refuse(ErrBusy, "the gateway is busy, with %d messages waiting; send this one again shortly", load.All)
 	case load.OfSpace >= free:
-		// So whoever has the most is refused first, and there is room for the others.
 		return refuse(ErrBusy, "the gateway is busy, and %d of your messages are waiting; send this one again shortly", load.OfSpace)
 	}
-	a.run.position = max(load.LastPosition+1, a.run.acceptedAt.UnixMicro())
 	return nil
 }
 
-// load takes one of the session's runs to be active.
-func (a *admission) load(ctx context.Context) (store.Load, error) {
-	s, space := a.service, a.run.key.Space
+// load counts the open runs. It takes one of the lane's, if there is a lane, to be active.
+func (s *Service) load(ctx context.Context, l *lane, sessionID, space string) (store.Load, error) {
 	s.mu.Lock()
-	load, draining := store.Load{OfSession: len(a.lane.queue) + 1, All: len(s.open), LastPosition: a.lane.positions, Replicas: 1}, s.draining
+	load, draining := store.Load{All: len(s.open), Replicas: 1}, s.draining
+	if l != nil {
+		load.OfSession, load.LastPosition = len(l.queue)+1, l.positions
+	}
 	// Below half, nobody has more than is free.
 	if load.All >= maxOpenRuns/2 {
 		for key := range s.open {
@@ -94,11 +102,11 @@ func (a *admission) load(ctx context.Context) (store.Load, error) {
 		}
 	}
 	s.mu.Unlock()
-	if draining {
+	if draining && l != nil {
 		return load, refuse(ErrBusy, "the gateway is shutting down; send the message again when it is back")
 	}
 	if s.db.Shared() {
-		return s.db.Load(ctx, a.session.ID, space)
+		return s.db.Load(ctx, sessionID, space)
 	}
 	return load, nil
 }

@@ -83,6 +83,10 @@ func (s *Service) startDue(ctx context.Context) (next time.Time, err error) {
 		}
 		return time.UnixMilli(rows[0].NextAt), err
 	}
+	// Jobs wait in their table, to leave room for people. One person's flood is too small to hold them up.
+	if load, err := s.load(ctx, nil, "", ""); err != nil || load.All >= maxOpenRuns*load.Replicas*3/4 {
+		return now.Add(time.Second), err
+	}
 	var writes []store.Write
 	for _, row := range rows {
 		write, claimErr := s.claim(ctx, cfg, row, now)

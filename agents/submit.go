@@ -76,7 +76,9 @@ func (s *Service) Submit(ctx context.Context, m Message, accepted func(Receipt))
 // replica, which the gate does not shut out, or the same key behind another session's gate.
 func untilUndisturbed(change func() error) error {
 	for range 3 {
-		if err := change(); !errors.Is(err, store.ErrStale) && !errors.Is(err, store.ErrExists) {
+		if err := change(); errors.Is(err, store.ErrLongKey) {
+			return refuse(ErrInvalid, "%v", err)
+		} else if !errors.Is(err, store.ErrStale) && !errors.Is(err, store.ErrExists) {
 			return err
 		}
 	}

@@ -85,13 +85,16 @@ func (i invoker) hand(ctx context.Context, use tools.Use, h handover) (string, e
 func (i invoker) checkRoom(ctx context.Context, most int) error {
 	own, ownErr := i.db.Tasks(ctx, "", i.session.ID, largestPage)
 	all, allErr := i.db.TasksOfOrigin(ctx, i.run.origin())
+	load, loadErr := i.load(ctx, nil, "", i.run.key.Space)
 	switch own = slices.DeleteFunc(own, func(t store.Task) bool { return t.EndedAt != 0 }); {
 	case len(own) >= most:
 		return fmt.Errorf("this session has %d unfinished tasks, the most that agents.defaults.subagents.maxChildrenPerAgent allows; end your turn, and hand on more when a result comes", len(own))
 	case len(all) >= maxTasks:
 		return fmt.Errorf("one message can lead to %d tasks, and this one has; tell the person how far you came", maxTasks)
+	case loadErr == nil && checkShare(load) != nil:
+		return errors.New("the gateway is too busy for another task; do the work yourself, or tell the person to ask again later")
 	}
-	return cmp.Or(ownErr, allErr)
+	return cmp.Or(ownErr, allErr, loadErr)
 }
 
 // resultOf returns the run that brings a task's result to its parent.

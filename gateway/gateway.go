@@ -27,6 +27,7 @@ import (
 	"github.com/crewgate/crewgate/internal/store"
 	"github.com/crewgate/crewgate/internal/telemetry"
 	"github.com/crewgate/crewgate/sandbox"
+	"github.com/crewgate/crewgate/security"
 	"github.com/crewgate/crewgate/security/approvals"
 	"github.com/crewgate/crewgate/security/audit"
 	"github.com/crewgate/crewgate/tools"
@@ -119,13 +120,19 @@ func (g *Gateway) root(w http.ResponseWriter, r *http.Request) {
 func (g *Gateway) Keyless() http.Handler { return g.risk.Keyless() }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// The guard wraps the body, and the server must still see its own to refuse a large one unread.
+	r = new(*r)
 	header := w.Header()
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
 	// A chat service comes under any host name, with a secret of its own. It gets none of our routes.
 	if hook := g.chats.Webhook(r.URL.Path); hook != nil && r.Method == http.MethodPost {
 		if _, ours := g.routes.Handler(r); ours == "" {
-			hook.ServeHTTP(w, r)
+			if denial := g.guard.Count(security.Principal{User: "webhook:" + r.URL.Path}, r); denial != nil {
+				reply.Deny(w, denial)
+			} else {
+				hook.ServeHTTP(w, r)
+			}
 			return
 		}
 	}

@@ -1,6 +1,9 @@
 package store
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // Approval is a question to an owner. Request is JSON that only the approvals package reads.
 type Approval struct {
@@ -48,6 +51,22 @@ func (db *DB) OrphanedApprovals(ctx context.Context, before int64) ([]Approval, 
 
 // Posted is the Run of the questions that belong to no run.
 const Posted = "posted"
+
+// ErrFull refuses one more of something that waits.
+var ErrFull = errors.New("too many are waiting")
+
+// RoomToPost fails with ErrFull if an asker has as many open questions as would be left of most.
+// A posted question's Digest names its asker.
+func RoomToPost(asker string, most int) Write {
+	return func(tx *Tx) error {
+		var open Share
+		err := tx.scan(open.fields(), `SELECT count(*) FILTER (WHERE digest = $2), count(*) FROM approvals WHERE status = 'pending' AND run || '' = $1`, Posted, asker)
+		if err == nil && open.Own >= most-open.All {
+			return ErrFull
+		}
+		return err
+	}
+}
 
 // NextPostedApproval returns the open one of those whose deadline is the nearest, or ErrNotFound.
 func (db *DB) NextPostedApproval(ctx context.Context) (Approval, error) {

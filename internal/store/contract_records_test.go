@@ -1,5 +1,7 @@
 package store
 
+import "fmt"
+
 func aQuestionIsAnsweredOnce(t trial) {
 	ctx, db := t.Context(), t.db
 	a := Approval{ID: "a", SessionID: "s", Run: "r", Call: "c", Digest: "d", BotID: "bot", Status: "pending", CreatedAt: 1, ExpiresAt: 1 << 42, Request: []byte("{}")}
@@ -159,4 +161,21 @@ func theAuditChainIsFilteredAndPruned(t trial) {
 	t.is(got(db.AuditedConfig(ctx)), ErrNotFound)
 	t.commit(SetAuditedConfig("old"), SetAuditedConfig("new"))
 	t.is(got(db.AuditedConfig(ctx)), "new")
+}
+
+func whatWaitsIsBounded(t trial) {
+	ctx, db, full := t.Context(), t.db, Lane{"a", "full"}
+	t.commit(statement(fmt.Sprintf(`INSERT INTO outbox (key, seq, account, lane, created_at, body)
+		WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d) SELECT 'k' || i, i, 'a', 'full', 1, '' FROM n`, longestLane)))
+	t.commit(Outbox.Add(Mail{Key: "over", Lane: full, At: 1}), Outbox.Add(Mail{Key: "other", Lane: Lane{"a", "other"}, At: 1}))
+	t.is(got(db.Waiting(ctx, Outbox, full)), Share{longestLane, longestLane + 1})
+	t.commit(Outbox.Finish("k1", 1), Outbox.Add(Mail{Key: "fits", Lane: full, At: 1}))
+	t.is(got(db.Backlog(ctx, "a", 0)), Backlog{longestLane + 1, 1, "too many deliveries were waiting for the same chat"})
+
+	post := func(id, asker string) Write {
+		return All(RoomToPost(asker, 4), AddApproval(Approval{ID: id, Run: Posted, Digest: asker}, 0))
+	}
+	t.commit(post("1", "ann"), post("2", "ann"))
+	t.refuses(ErrFull, post("3", "ann"))
+	t.commit(post("3", "bob"), ResolveApproval("1", "denied", "", "", 1), post("4", "ann"))
 }

@@ -19,7 +19,7 @@ import (
 // contract is what both databases must do alike.
 var contract = []func(trial){
 	sessionsAreFoundFilteredAndPaged, textSortsAndFoldsByItsBytes, aJournalGrowsOnlyFromItsEnd, aRunEndsOnce, aTaskEndsAfterItsWork,
-	aQuestionIsAnsweredOnce, grantsHoldForOnePersonUntilTheyExpire, marksAndSettingsGoWithTheirSession, mailWaitsInOrder, strangersPair,
+	aQuestionIsAnsweredOnce, grantsHoldForOnePersonUntilTheyExpire, marksAndSettingsGoWithTheirSession, mailWaitsInOrder, whatWaitsIsBounded, strangersPair,
 	aJobsSlotIsClaimedOnce, usageAddsUp, smallRecordsAreKeptByKey, theAuditChainIsFilteredAndPruned, whatIsOldExpires,
 	textThatPostgresRefusesIsMended, longKeysAreShortenedOrRefused, aFailedCommitIsUndoneAndSparesItsGroup, signalsFollowOnlyCommits,
 }

@@ -1,6 +1,10 @@
 package store
 
-import "context"
+import (
+	"context"
+	"database/sql"
+	"errors"
+)
 
 // Mailbox is the table of what came from chats, or of what goes to them.
 type Mailbox string
@@ -40,16 +44,26 @@ func (b Mailbox) selectAll() string {
 	return `SELECT key, account, lane, created_at, done_at, sent, message_id, body FROM outbox `
 }
 
-// Add puts mail at the end of its lane. Mail whose key is known changes nothing.
+// longestLane is the most deliveries that wait for one chat or webhook.
+const longestLane = 2000
+
+// Add puts mail at the end of its lane. Mail whose key is known changes nothing,
+// and a delivery whose lane is full is recorded as given up.
 func (b Mailbox) Add(m Mail) Write {
 	at := map[Mailbox]string{Inbox: "received_at", Outbox: "created_at"}[b]
 	return keyed(func(tx *Tx) error {
-		added, err := tx.exec(`INSERT INTO `+string(b)+` (key, seq, account, lane, `+at+`, body)
+		var seq int64
+		err := tx.scan([]any{&seq}, `INSERT INTO `+string(b)+` (key, seq, account, lane, `+at+`, body)
 			VALUES ($1, (SELECT COALESCE(MAX(seq), 0) + 1 FROM `+string(b)+` WHERE account = $2 AND lane = $3 AND done_at = 0), $2, $3, $4, $5)
-			ON CONFLICT DO NOTHING`, m.Key, m.Lane.Account, m.Lane.Name, m.At, string(m.Body))
-		if added > 0 {
-			tx.signal(string(b), m.Lane.Account+"\n"+m.Lane.Name)
+			ON CONFLICT DO NOTHING RETURNING seq`, m.Key, m.Lane.Account, m.Lane.Name, m.At, string(m.Body))
+		if errors.Is(err, sql.ErrNoRows) {
+			return nil
 		}
+		if err == nil && b == Outbox && seq > longestLane {
+			err = tx.run(`UPDATE outbox SET done_at = created_at, body = '', failure = 'too many deliveries were waiting for the same chat'
+				WHERE key = $1 AND (SELECT count(*) FROM outbox WHERE account = $2 AND lane = $3 AND done_at = 0) > $4`, m.Key, m.Lane.Account, m.Lane.Name, longestLane)
+		}
+		tx.signal(string(b), m.Lane.Account+"\n"+m.Lane.Name)
 		return err
 	}, m.Key, m.Lane.Account, m.Lane.Name)
 }
@@ -76,6 +90,16 @@ func (db *DB) Mail(ctx context.Context, b Mailbox, key string) (Mail, error) {
 // NextMail returns the first that waits in a lane, or ErrNotFound.
 func (db *DB) NextMail(ctx context.Context, b Mailbox, lane Lane) (Mail, error) {
 	return one[Mail](ctx, db, b.selectAll()+`WHERE account = $1 AND lane = $2 AND done_at = 0 ORDER BY seq LIMIT 1`, lane.Account, lane.Name)
+}
+
+// Share counts what waits for one, and for all.
+type Share struct{ Own, All int }
+
+func (s *Share) fields() []any { return []any{&s.Own, &s.All} }
+
+// Waiting counts the mail in a lane, and in all the lanes of its account.
+func (db *DB) Waiting(ctx context.Context, b Mailbox, lane Lane) (Share, error) {
+	return one[Share](ctx, db, `SELECT count(*) FILTER (WHERE lane = $2), count(*) FROM `+string(b)+` WHERE account = $1 AND done_at = 0`, lane.Account, lane.Name)
 }
 
 // OpenLanes returns the lanes of an account in which mail waits.

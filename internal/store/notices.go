@@ -25,12 +25,15 @@ func MarkTold(key string, now int64) Write {
 	}
 }
 
-// UntoldNotices returns the notices that no owner has received, oldest first.
+// noticesAtOnce bounds what a list holds.
+const noticesAtOnce = 1000
+
+// UntoldNotices returns the oldest notices that no owner has received.
 func (db *DB) UntoldNotices(ctx context.Context) ([]Notice, error) {
-	return all[Notice](ctx, db, `SELECT key, at, text FROM notices WHERE told_at = 0 ORDER BY at, key`)
+	return all[Notice](ctx, db, `SELECT key, at, text FROM notices WHERE told_at = 0 ORDER BY at, key LIMIT $1`, noticesAtOnce)
 }
 
-// NoticesSince returns the notices from a time on, oldest first.
+// NoticesSince returns the latest notices from a time on, oldest first.
 func (db *DB) NoticesSince(ctx context.Context, since int64) ([]Notice, error) {
-	return all[Notice](ctx, db, `SELECT key, at, text FROM notices WHERE at >= $1 ORDER BY at, key`, since)
+	return all[Notice](ctx, db, `SELECT * FROM (SELECT key, at, text FROM notices WHERE at >= $1 ORDER BY at DESC LIMIT $2) latest ORDER BY at, key`, since, noticesAtOnce)
 }

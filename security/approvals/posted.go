@@ -11,11 +11,16 @@ import (
 	"github.com/crewgate/crewgate/security"
 )
 
+// maxPosted bounds the posted requests that are pending. One person gets half at most.
+const maxPosted = 1024
+
 // Post opens a request about another program's call, for which no run waits. It
 // outlasts a restart, and Expire ends it. The writes commit with it.
+// It fails with store.ErrFull if the sender has their share.
 func (d *Desk) Post(ctx context.Context, id string, call Call, timeout time.Duration, with store.Write) (Request, error) {
-	return d.add(ctx, id, Question{Call: call, Run: store.Posted, Key: id, Timeout: timeout, Commit: func(ctx context.Context, writes ...store.Write) error {
-		return d.db.Commit(ctx, with, store.All(writes...))
+	asker := call.Sender.Bot + ":" + call.Sender.User
+	return d.add(ctx, id, Question{Call: call, Run: store.Posted, Key: id, Digest: asker, Timeout: timeout, Commit: func(ctx context.Context, writes ...store.Write) error {
+		return d.db.Commit(ctx, store.RoomToPost(asker, maxPosted), with, store.All(writes...))
 	}})
 }
 

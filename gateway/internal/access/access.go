@@ -43,17 +43,22 @@ type Claim struct {
 	local bool
 }
 
-// Guard authenticates clients against the config in force.
+// Guard authenticates clients against the config in force, and shares the gateway between them.
 type Guard struct {
 	config   func() *configs.Config
 	log      *slog.Logger
 	failures *failures
 	refusals *refusals
+
+	connections, requests, bytes *pool
 }
 
 // NewGuard returns a guard that has seen no failures.
 func NewGuard(config func() *configs.Config, trail *audit.Trail, log *slog.Logger) *Guard {
-	return &Guard{config: config, log: log, failures: newFailures(), refusals: &refusals{trail: trail, log: log}}
+	return &Guard{
+		config: config, log: log, failures: newFailures(), refusals: &refusals{trail: trail, log: log},
+		connections: newPool("connections", maxConnections), requests: newPool("requests", maxRequests), bytes: newPool("memory", maxRequestBytes),
+	}
 }
 
 // Close records what the guard has yet to.

@@ -213,6 +213,7 @@ func (a *account) Serve(handler http.Handler) { a.webhook.Store(&handler) }
 func (a *account) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	handler := a.webhook.Load()
 	if handler == nil {
+		w.Header().Set("Retry-After", "1")
 		http.Error(w, "the account is not connected", http.StatusServiceUnavailable)
 		return
 	}

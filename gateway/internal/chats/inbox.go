@@ -18,11 +18,22 @@ import (
 	"github.com/crewgate/crewgate/security"
 )
 
+const (
+	// longestIDs is far more than any service's. Storing longer ones would fail, and the service would send them for ever.
+	longestIDs = 512
+	// A message is skipped if this many wait in its chat, in either direction, or as many as the account then has room for.
+	mostInChat, mostInAccount = 1000, 10_000
+)
+
 // Receive is a part of channel.Sink.
 func (a *account) Receive(ctx context.Context, m channel.Message) error {
 	m.From.Channel, m.From.Account = a.initial.Service, a.initial.ID
 	cfg, settings, lane := a.Config(), a.settings(), agents.LaneOf(m.From)
 	key := a.name + ":" + lane.Name + ":" + m.ID
+	if len(key)+len(m.From.SenderID) > longestIDs {
+		a.log.Warn("a message is dropped, as its ids are too long", "bytes", len(key)+len(m.From.SenderID))
+		return nil
+	}
 	if _, err := a.DB.Mail(ctx, store.Inbox, key); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
@@ -37,6 +48,14 @@ func (a *account) Receive(ctx context.Context, m channel.Message) error {
 			m.Text = "/help"
 		}
 	}
+	// One person's slow download holds up nobody else in a group.
+	own := store.Lane{Account: lane.Account, Name: lane.Name + ":" + m.From.SenderID}
+	if crowded, err := a.crowded(ctx, own, lane); err != nil {
+		return err
+	} else if crowded {
+		notice := a.replyTo(m, a.words().Of("I am too far behind here, so I skipped this message and any that follow before I catch up. Please send it again later."))
+		return a.DB.Commit(ctx, notice.Queue(fmt.Sprint("behind:", a.name, ":", m.From.SenderID, ":", time.Now().Unix()/3600)))
+	}
 	if !m.From.FromOwner(cfg) && !a.senders.withinRate(m.From.SenderID, settings.MessagesPerMinute) {
 		if m.ByBot {
 			return nil
@@ -48,9 +67,16 @@ func (a *account) Receive(ctx context.Context, m channel.Message) error {
 	if err != nil {
 		return err
 	}
-	// One person's slow download holds up nobody else in a group.
-	lane.Name += ":" + m.From.SenderID
-	return a.DB.Commit(ctx, store.Inbox.Add(store.Mail{Key: key, Lane: lane, At: time.Now().UnixMilli(), Body: body}))
+	return a.DB.Commit(ctx, store.Inbox.Add(store.Mail{Key: key, Lane: own, At: time.Now().UnixMilli(), Body: body}))
+}
+
+func (a *account) crowded(ctx context.Context, in, out store.Lane) (bool, error) {
+	for box, lane := range map[store.Mailbox]store.Lane{store.Inbox: in, store.Outbox: out} {
+		if waiting, err := a.DB.Waiting(ctx, box, lane); err != nil || waiting.Own >= min(mostInChat, mostInAccount-waiting.All) {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 func (a *account) admits(ctx context.Context, cfg *configs.Config, settings configs.ChannelAccount, m channel.Message, key string) (bool, error) {

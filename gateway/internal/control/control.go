@@ -34,7 +34,7 @@ type API struct {
 
 // admit has answered the client if it reports false.
 func (a *API) admit(w http.ResponseWriter, r *http.Request) (security.Principal, bool) {
-	who, denial := a.Guard.Admit(a.Guard.Claim(r))
+	who, denial := a.Guard.AdmitRequest(r)
 	if denial != nil {
 		reply.Deny(w, denial)
 	}
@@ -53,6 +53,9 @@ func readLimited(w http.ResponseWriter, r *http.Request, into any, limit int) (i
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return http.StatusRequestEntityTooLarge, fmt.Errorf("the request is larger than %s", units.BytesSize(float64(limit)))
+	}
+	if denial, ok := errors.AsType[*access.Denial](err); ok {
+		return denial.Status, denial
 	}
 	var whole json.RawMessage
 	if err == nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/crewgate/crewgate/agents"
 	"github.com/crewgate/crewgate/configs"
 	"github.com/crewgate/crewgate/gateway/internal/reply"
+	"github.com/crewgate/crewgate/security"
 )
 
 // Hooks serves the routes by which other programs wake an agent.
@@ -125,7 +126,11 @@ func (h *Hooks) read(w http.ResponseWriter, r *http.Request, into any) bool {
 		w.Header().Set("Retry-After", "60")
 		status, err = http.StatusTooManyRequests, errors.New("there were more calls than hooks.perMinute allows")
 	default:
-		status, err = readLimited(w, r, into, settings.MaxBodyBytes)
+		if denial := h.Guard.Count(security.Principal{User: "hooks:"}, r); denial != nil {
+			status, err = denial.Status, denial
+		} else {
+			status, err = readLimited(w, r, into, settings.MaxBodyBytes)
+		}
 	}
 	if err != nil {
 		reply.JSON(w, status, hookAnswer{Error: err.Error()})

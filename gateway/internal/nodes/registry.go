@@ -104,6 +104,7 @@ func (r *Registry) enlist() bool {
 
 func (r *Registry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	if !r.enlist() {
+		w.Header().Set("Retry-After", "1")
 		http.Error(w, "the gateway is stopping", http.StatusServiceUnavailable)
 		return
 	}

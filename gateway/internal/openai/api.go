@@ -23,7 +23,7 @@ type API struct {
 
 func (a *API) guarded(serve func(http.ResponseWriter, *http.Request, security.Principal)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		who, denial := a.Guard.Admit(a.Guard.Claim(r))
+		who, denial := a.Guard.AdmitRequest(r)
 		switch {
 		case denial != nil:
 			reply.Deny(w, denial)

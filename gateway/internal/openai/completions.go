@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/crewgate/crewgate/agents"
+	"github.com/crewgate/crewgate/gateway/internal/access"
 	"github.com/crewgate/crewgate/gateway/internal/intake"
 	"github.com/crewgate/crewgate/gateway/internal/reply"
 	"github.com/crewgate/crewgate/security"
@@ -110,6 +111,9 @@ func readRequest(w http.ResponseWriter, r *http.Request) (request, int, error) {
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return req, http.StatusRequestEntityTooLarge, tooLarge
 	}
+	if denial, ok := errors.AsType[*access.Denial](err); ok {
+		return req, denial.Status, denial
+	}
 	if err == nil {
 		_ = control.SetReadDeadline(time.Time{})
 		// A body often comes straight from a file, which may start with a byte order mark.
@@ -166,8 +170,9 @@ func refuse(w http.ResponseWriter, status int, problem reply.Problem, ran bool) 
 	if ran {
 		// OpenAI's SDKs would send the request again, and the tools would run twice.
 		w.Header().Set("X-Should-Retry", "false")
-	} else if status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", "1")
+		if status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests {
+			w.Header().Set("Retry-After", "60")
+		}
 	}
 	reply.JSON(w, status, problem)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/crewgate/crewgate/gateway/internal/access"
 	"github.com/crewgate/crewgate/gateway/internal/intake"
 	"github.com/crewgate/crewgate/gateway/internal/reply"
+	"github.com/crewgate/crewgate/internal/store"
 	"github.com/crewgate/crewgate/security"
 	"github.com/crewgate/crewgate/security/approvals"
 	"github.com/crewgate/crewgate/security/audit"
@@ -58,6 +59,10 @@ func invalid(format string, args ...any) error {
 }
 
 func forbidden(message string) error { return &problem{http.StatusForbidden, "forbidden", message} }
+
+func busy(cause error) *problem {
+	return &problem{http.StatusServiceUnavailable, "busy", cause.Error()}
+}
 
 // route returns the body of its response.
 type route func(r *http.Request, who security.Principal) (any, error)
@@ -110,7 +115,7 @@ func (a *API) Keyless() http.Handler {
 		case serve == nil:
 			reply.JSON(w, http.StatusNotFound, problem{Code: "not_found"})
 		default:
-			a.answer(w, r, keyless(), serve)
+			a.answer(w, new(*r), keyless(), serve)
 		}
 	})
 }
@@ -122,12 +127,18 @@ type done struct {
 }
 
 func (a *API) answer(w http.ResponseWriter, r *http.Request, who security.Principal, serve route) {
+	if denial := a.Guard.Count(who, r); denial != nil {
+		reply.JSON(w, denial.Status, busy(denial))
+		return
+	}
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
 	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	var body any
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		err = &problem{http.StatusRequestEntityTooLarge, "too_large", fmt.Sprintf("the request is larger than %d MiB", maxBodyBytes>>20)}
+	} else if denial, ok := errors.AsType[*access.Denial](err); ok {
+		err = busy(denial)
 	} else if err != nil {
 		err = invalid("the request cannot be read: %v", err)
 	} else {
@@ -142,6 +153,8 @@ func (a *API) answer(w http.ResponseWriter, r *http.Request, who security.Princi
 	p, ok := errors.AsType[*problem](err)
 	if errors.Is(err, approvals.ErrForbidden) {
 		p = &problem{http.StatusForbidden, "forbidden", err.Error()}
+	} else if errors.Is(err, store.ErrFull) {
+		p = busy(errors.New("the gateway is busy, and too many of your calls wait for a confirmation; try again when some have one"))
 	} else if !ok {
 		if r.Context().Err() == nil {
 			a.Log.Error("a request failed", "route", r.URL.Path, "error", err)

@@ -96,6 +96,7 @@ func (b *Bot) serveWebhook(ctx context.Context, sink channel.Sink) error {
 		} else if raw, err := io.ReadAll(r.Body); err != nil {
 			http.Error(w, "the body cannot be read", http.StatusBadRequest)
 		} else if _, err := b.dispatch(r.Context(), sink, raw); err != nil {
+			w.Header().Set("Retry-After", "1")
 			http.Error(w, "the update cannot be stored", http.StatusServiceUnavailable)
 		}
 	}))

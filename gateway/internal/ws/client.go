@@ -115,12 +115,17 @@ func (c *client) dispatch(ctx context.Context, handlers *sync.WaitGroup, request
 	if c.pending >= maxPendingRequests || c.pendingBytes+len(request.Params) > maxPendingBytes {
 		return busy("too many requests are under way on this connection; wait for their responses")
 	}
+	end, denial := c.Guard.Begin(c.who, len(request.Params))
+	if denial != nil {
+		return busy(denial.Message)
+	}
 	c.pending, c.pendingBytes = c.pending+1, c.pendingBytes+len(request.Params)
 	previous := c.latest[session]
 	if m.scope != protocol.ScopeRead && request.Method != "agent.wait" {
 		c.latest[session] = this
 	}
 	handlers.Go(func() {
+		defer end()
 		defer this.retire(session, len(request.Params))
 		if previous != nil {
 			<-previous.answered

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/crewgate/crewgate/gateway/internal/access"
 	"github.com/crewgate/crewgate/gateway/internal/intake"
 	"github.com/crewgate/crewgate/internal/protocol"
 )
@@ -27,7 +28,13 @@ func (c *client) read(limit int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(io.LimitReader(frame, int64(limit)+1))
+	frame = io.LimitReader(frame, int64(limit)+1)
+	var data []byte
+	if c.introduced.Load() {
+		data, err = c.readShare(frame)
+	} else {
+		data, err = io.ReadAll(frame)
+	}
 	if len(data) <= limit {
 		return data, err
 	}
@@ -39,6 +46,18 @@ func (c *client) read(limit int) ([]byte, error) {
 	c.respond(salvageID(data), nil, refusal)
 	c.socket.close(websocket.CloseMessageTooBig, refusal.Message)
 	return nil, errFrameTooLarge
+}
+
+// readShare ends the connection over a frame that its sender has no room for.
+func (c *client) readShare(frame io.Reader) ([]byte, error) {
+	metered := c.Guard.Meter(c.who, frame)
+	defer metered.Close()
+	data, err := io.ReadAll(metered)
+	if denial, ok := errors.AsType[*access.Denial](err); ok {
+		c.respond(salvageID(data), nil, busy(denial.Message))
+		c.socket.close(websocket.CloseTryAgainLater, denial.Message)
+	}
+	return data, err
 }
 
 // parseRequest returns a frame with an id to respond to, even when it refuses it.

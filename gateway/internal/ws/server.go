@@ -115,6 +115,13 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.strangers.Remove(c); !ok {
 		return
 	}
+	leave, denial := s.Guard.Connect(c.who)
+	if denial != nil {
+		c.respond(id, nil, busy(denial.Message))
+		socket.close(websocket.CloseTryAgainLater, denial.Message)
+		return
+	}
+	defer leave()
 	c.backlog.open()
 	// Joining comes first, so that no event after the hello is missed.
 	defer s.join(c, func() { c.respond(id, c.hello(), nil) })()
