@@ -234,7 +234,7 @@ func aBotIsAddedOnlyIfItsCredentialsWork(t *testing.T) {
 func nothingIsAcknowledgedUnstored(t *testing.T) {
 	b := telegramBot(t, botOptions{})
 	b.g.Stop()
-	tamper(t, b.g, `CREATE TRIGGER full_disk BEFORE INSERT ON inbox BEGIN SELECT RAISE(ABORT, 'the disk is full'); END; INSERT INTO notices VALUES ('a', 0, 1, '')`)
+	tamper(t, b.g, `CREATE TRIGGER full_disk BEFORE INSERT ON inbox BEGIN SELECT RAISE(ABORT, 'the disk is full'); END; INSERT INTO notices VALUES ('a', 9000000000000, 1, '')`)
 	b.say(b.owner, "keep me")
 	b.g.Start()
 	if wantIn(t, b.awaitState("unhealthy").Problem, "the disk is full"); b.Unacknowledged() != 1 {
