@@ -16,6 +16,7 @@ import (
 	"github.com/crewgate/crewgate/internal/testkit/fakechat/fakefeishu"
 	"github.com/crewgate/crewgate/internal/testkit/fakechat/faketelegram"
 	"github.com/crewgate/crewgate/internal/testkit/fakemodel"
+	"github.com/crewgate/crewgate/internal/testkit/load"
 	"github.com/crewgate/crewgate/internal/testkit/rig"
 )
 
@@ -272,7 +273,7 @@ func BenchmarkFiveHundredChats(b *testing.B) {
 			b.ReportMetric(slices.Max(times).Seconds(), "s")
 			b.ReportMetric(bot.Least(people-1).Seconds(), "s-floor")
 			b.ReportMetric(float64(bot.TooFast()), "too-fast")
-			b.ReportMetric(residentMiB(b, bot.g.PID()), "MiB")
+			b.ReportMetric(load.ResidentMiB(b, bot.g.PID()), "MiB")
 		})
 	}
 }

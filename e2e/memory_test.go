@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/crewgate/crewgate/internal/testkit/load"
 	"github.com/crewgate/crewgate/internal/testkit/rig"
 )
 
@@ -132,8 +133,8 @@ func BenchmarkMemorySearch(b *testing.B) {
 		}
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(medians(1, search("ticket1"))[0], "ms-first")
+	b.ReportMetric(load.Medians(1, search("ticket1"))[0], "ms-first")
 	for name, query := range map[string]string{"rare": "ticket7741", "common": "customer refund", "chinese": "客户退款", "partial": "budget meeting zebra 上海"} {
-		b.ReportMetric(medians(51, search(query))[0], "ms-"+name)
+		b.ReportMetric(load.Medians(51, search(query))[0], "ms-"+name)
 	}
 }

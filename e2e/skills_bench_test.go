@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/crewgate/crewgate/internal/testkit/fakemodel"
+	"github.com/crewgate/crewgate/internal/testkit/load"
 	"github.com/crewgate/crewgate/internal/testkit/rig"
 )
 
@@ -41,8 +42,8 @@ func BenchmarkLargeCrew(b *testing.B) {
 		save(0, word)
 		rig.Eventually(b, "the model hears of the change", func() bool { return strings.Contains(c.Ask(session, "hello"), word) })
 	}
-	first := medians(1, g.Start, answer)
-	again := medians(11, g.Stop, g.Start, answer, func() { c.Ask(session, "hello") }, reload)
+	first := load.Medians(1, g.Start, answer)
+	again := load.Medians(11, g.Stop, g.Start, answer, func() { c.Ask(session, "hello") }, reload)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(again[1], "ms-ready")
 	b.ReportMetric(again[1]+again[2], "ms-answer")

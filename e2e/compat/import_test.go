@@ -22,8 +22,15 @@ import (
 
 // realOpenClaw is OpenClaw with a gateway of its own, in a scratch home.
 type realOpenClaw struct {
-	t    *testing.T
+	t    testing.TB
 	home string
+}
+
+func newRealOpenClaw(tb testing.TB) realOpenClaw {
+	if interfaces, _ := net.Interfaces(); slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp }) {
+		testkit.Missing(tb, "OpenClaw's gateway is only run with no network but loopback, which takes Linux with user namespaces")
+	}
+	return realOpenClaw{tb, tb.TempDir()}
 }
 
 func (o realOpenClaw) command(args ...string) *exec.Cmd {
@@ -45,7 +52,7 @@ func (o realOpenClaw) run(input string, args ...string) string {
 	return string(output)
 }
 
-func (o realOpenClaw) serve(port int) (stop func()) {
+func (o realOpenClaw) serve(port int) (pid int, stop func()) {
 	gateway := o.command("gateway", "run")
 	if err := gateway.Start(); err != nil {
 		o.t.Fatal(err)
@@ -57,17 +64,17 @@ func (o realOpenClaw) serve(port int) (stop func()) {
 	o.t.Cleanup(stop)
 	// Its first start can take minutes.
 	deadline := time.Now().Add(5 * rig.Patience)
-	for now := range time.Tick(time.Second) {
+	for now := range time.Tick(100 * time.Millisecond) {
 		if response, err := http.Get(fmt.Sprintf("http://127.0.0.1:%d/readyz", port)); err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {
 			break
 		} else if now.After(deadline) {
 			o.t.Fatalf("OpenClaw's gateway did not start: %v", err)
 		}
 	}
-	return stop
+	return gateway.Process.Pid, stop
 }
 
-func freePort(t *testing.T) int {
+func freePort(t testing.TB) int {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -88,10 +95,7 @@ func pastScript(r fakemodel.Request) fakemodel.Reply {
 }
 
 func TestRealStateFolderImportsAndItsConversationGoesOn(t *testing.T) {
-	if interfaces, _ := net.Interfaces(); slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp }) {
-		testkit.Missing(t, "OpenClaw's gateway is only run with no network but loopback, which takes Linux with user namespaces")
-	}
-	o, port := realOpenClaw{t, t.TempDir()}, freePort(t)
+	o, port := newRealOpenClaw(t), freePort(t)
 	g := rig.New(t, rig.Options{Env: []string{"HOME=" + o.home}, Options: fakemodel.Options{Script: pastScript}})
 	config := fmt.Sprintf(`{gateway: {mode: "local", port: %d, auth: {mode: "token", token: %q}}, agents: {defaults: {model: "fake/test"}},
 		models: {providers: {fake: {baseUrl: %q, api: "openai-completions", models: [{id: "test", name: "test", contextWindow: 200000, maxTokens: 4000}]}}}}`,
@@ -107,7 +111,7 @@ func TestRealStateFolderImportsAndItsConversationGoesOn(t *testing.T) {
 	}
 	o.run(fakemodel.Key+"\n", "models", "auth", "paste-api-key", "--provider", "fake")
 	o.run("", "approvals", "allowlist", "add", "--agent", "main", "/usr/bin/uptime")
-	stop := o.serve(port)
+	_, stop := o.serve(port)
 	wantIn(t, o.run("", "agent", "--agent", "main", "-m", "My cat is called Turnip. Now count up."), "Duly noted.")
 	o.run("", "cron", "add", "--name", "morning", "--cron", "0 7 * * *", "--session", "isolated", "--message", "Good morning", "--no-deliver")
 	o.run("", "agent", "--session-key", "agent:main:long", "-m", "An early remark.")

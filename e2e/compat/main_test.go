@@ -20,7 +20,7 @@ import (
 func TestMain(m *testing.M) { rig.Main(m) }
 
 // installed returns the path of a file in the npm packages.
-func installed(t *testing.T, name string) string {
+func installed(t testing.TB, name string) string {
 	t.Helper()
 	cache := os.Getenv("CREWGATE_COMPAT_CACHE")
 	if cache == "" {

@@ -172,7 +172,7 @@ func (s *Server) answer(w http.ResponseWriter, x *exchange, d dialect, reply Rep
 		x.usage = s.cache.use(x)
 		x.usage.output = outputTokens(reply)
 		w.Header().Set("Content-Type", "text/event-stream")
-		d.stream(x, &stream{w: w, ctx: x.Context, eager: !s.opts.Forget, crlf: x.Wire == Gemini}, reply)
+		d.stream(x, &stream{w: w, ctx: x.Context, eager: !s.opts.Forget || reply.Pace > 0, pace: reply.Pace, crlf: x.Wire == Gemini}, reply)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"time"
 	"unicode/utf8"
 )
 
@@ -15,6 +16,7 @@ type stream struct {
 	// eager sends each event at once.
 	eager bool
 	crlf  bool
+	pace  time.Duration
 }
 
 // send writes an event whose data is format filled with values, each as JSON.
@@ -29,6 +31,7 @@ func (s *stream) send(name, format string, values ...any) {
 	fmt.Fprint(s.w, name, "data: ", string(fill(format, values...)), end)
 	if s.eager {
 		s.flush()
+		time.Sleep(s.pace)
 	}
 }
 

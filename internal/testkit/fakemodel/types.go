@@ -102,6 +102,8 @@ type Reply struct {
 	Chunks   []string
 	Thinking string
 	Calls    []Call
+	// Pace is the pause after each event.
+	Pace time.Duration
 
 	// Status sends the wire's error instead: 400, 401, 402 for its way of saying
 	// that credit ran out, 429, 500, or 503 and 529 for its overload.
