@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"strings"
 	"sync"
 	"time"
 
@@ -86,24 +87,30 @@ type watcher struct {
 }
 
 type watchers struct {
-	mu  sync.RWMutex
-	all map[*watcher]struct{}
+	mu sync.RWMutex
+	// bySpace spares an event a look at each of thousands of people.
+	bySpace map[string]map[*watcher]struct{}
 }
 
 // Watch passes see the events of the sessions that the principal may see, until
 // stop is called. It is called on the runs' own goroutines, and must not block.
 func (s *Service) Watch(who security.Principal, see func(Event)) (stop func()) {
-	w, ws := &watcher{who, see}, &s.watchers
+	w, ws, space := &watcher{who, see}, &s.watchers, who.Space()
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if ws.all == nil {
-		ws.all = map[*watcher]struct{}{}
+	if ws.bySpace == nil {
+		ws.bySpace = map[string]map[*watcher]struct{}{}
 	}
-	ws.all[w] = struct{}{}
+	if ws.bySpace[space] == nil {
+		ws.bySpace[space] = map[*watcher]struct{}{}
+	}
+	ws.bySpace[space][w] = struct{}{}
 	return func() {
 		ws.mu.Lock()
 		defer ws.mu.Unlock()
-		delete(ws.all, w)
+		if delete(ws.bySpace[space], w); len(ws.bySpace[space]) == 0 {
+			delete(ws.bySpace, space)
+		}
 	}
 }
 
@@ -112,10 +119,17 @@ func (ws *watchers) publish(at address, e Event) {
 	e.At, e.AgentID = time.Now(), at.agent
 	ws.mu.RLock()
 	defer ws.mu.RUnlock()
-	for w := range ws.all {
-		var visible bool
-		if e.SessionKey, visible = at.keyFor(w.who); visible {
-			w.see(e)
+	// Whoever may see a session has the empty space, or one that begins its name.
+	name := strings.TrimPrefix(at.key, "agent:"+at.agent+":")
+	for end := range len(name) + 1 {
+		if end > 0 && (end == len(name) || name[end] != ':') {
+			continue
+		}
+		for w := range ws.bySpace[name[:end]] {
+			var visible bool
+			if e.SessionKey, visible = at.keyFor(w.who); visible {
+				w.see(e)
+			}
 		}
 	}
 }

@@ -2,6 +2,8 @@
 // reload and edits. Key names follow OpenClaw's, so that its files load.
 package configs
 
+import "crypto/sha256"
+
 // Config is one validated, complete configuration: defaults are filled in, old
 // spellings are renamed and paths are absolute. It never changes once loaded.
 type Config struct {
@@ -41,6 +43,7 @@ type Config struct {
 	files    []string
 	patterns []Pattern
 	accounts []ChannelAccount
+	keys     map[[sha256.Size]byte]APIKey
 }
 
 // Gateway says where the gateway listens and who may connect.

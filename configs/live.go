@@ -113,6 +113,7 @@ func (l *Live) load() *version {
 // withKeysStillIn honours a withdrawal even when the variables have errors.
 func (c Config) withKeysStillIn(draft *Config) *Config {
 	c.Security.APIKeys = slices.DeleteFunc(slices.Clone(c.Security.APIKeys), func(key APIKey) bool { return !slices.Contains(draft.Security.APIKeys, key) })
+	c.indexKeys()
 	if c.Gateway.Auth.Token != draft.Gateway.Auth.Token {
 		c.Gateway.Auth.Token = ""
 	}

@@ -59,6 +59,7 @@ func (l *loader) finishSecurity() {
 		l.errorf("security.apiKeyHeader", "expected the name of a header, such as X-API-Key")
 	}
 	l.finishKeys()
+	l.config.indexKeys()
 	l.warnOfSharedShell()
 	for id := range s.Budgets.Users {
 		if !identityID.MatchString(id) {

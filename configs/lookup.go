@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -28,6 +29,19 @@ func (c *Config) IssueAt(level, key, message string) Issue {
 
 // Pattern is one entry of a list of tools.
 type Pattern struct{ Text, Key string }
+
+// KeyByDigest returns the entry of security.apiKeys whose key has a SHA-256.
+func (c *Config) KeyByDigest(digest [sha256.Size]byte) (APIKey, bool) {
+	key, ok := c.keys[digest]
+	return key, ok
+}
+
+func (c *Config) indexKeys() {
+	c.keys = make(map[[sha256.Size]byte]APIKey, len(c.Security.APIKeys))
+	for _, key := range slices.Backward(c.Security.APIKeys) {
+		c.keys[sha256.Sum256([]byte(key.Key))] = key
+	}
+}
 
 // Patterns returns every entry of every list of tools that a file sets.
 func (c *Config) Patterns() []Pattern { return c.patterns }

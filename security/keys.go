@@ -15,25 +15,30 @@ const ownerUser = "owner"
 // NewKey returns a random key with 256 bits of entropy.
 func NewKey() string { return "cg_" + strings.ToLower(rand.Text()+rand.Text()) }
 
-func keysOf(cfg *configs.Config) []configs.APIKey {
+func ownersKey(cfg *configs.Config) configs.APIKey {
 	owner := configs.APIKey{Key: cfg.Gateway.Auth.Token, User: ownerUser, Role: configs.RoleOwner}
 	if cfg.Gateway.Auth.Mode == "password" {
 		owner.Key = cfg.Gateway.Auth.Password
 	}
-	return append([]configs.APIKey{owner}, cfg.Security.APIKeys...)
+	return owner
+}
+
+func keysOf(cfg *configs.Config) []configs.APIKey {
+	return append([]configs.APIKey{ownersKey(cfg)}, cfg.Security.APIKeys...)
 }
 
 // Identify returns the person whom a key stands for.
 func Identify(cfg *configs.Config, key string) (who Principal, ok bool) {
 	// Digests have one length, so comparing them gives away nothing of a key's.
-	presented := sha256.Sum256([]byte(key))
-	for _, known := range keysOf(cfg) {
-		digest := sha256.Sum256([]byte(known.Key))
-		if subtle.ConstantTimeCompare(digest[:], presented[:]) == 1 && known.Key != "" && !ok {
-			who, ok = Principal{User: known.User, Bot: known.Bot, Owner: known.Role == configs.RoleOwner}, true
-		}
+	known := ownersKey(cfg)
+	presented, owners := sha256.Sum256([]byte(key)), sha256.Sum256([]byte(known.Key))
+	if ok = subtle.ConstantTimeCompare(owners[:], presented[:]) == 1; !ok {
+		known, ok = cfg.KeyByDigest(presented)
 	}
-	return who, ok
+	if !ok || key == "" {
+		return Principal{}, false
+	}
+	return Principal{User: known.User, Bot: known.Bot, Owner: known.Role == configs.RoleOwner}, true
 }
 
 // FindKey returns the first key of the config that matches, or "".

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/crewgate/crewgate/configs"
 	"github.com/crewgate/crewgate/internal/plan"
@@ -32,6 +33,8 @@ type Judge struct {
 	finders func() []tool
 	// inventories holds what images and nodes offer.
 	inventories *inventory.Cache
+	scopes      atomic.Pointer[scopes]
+	path        pathSearch
 }
 
 // NewJudge returns the judge of a state folder. It starts and changes nothing.
@@ -79,9 +82,13 @@ func (j *Judge) Idle(pattern string) (why string, elsewhere bool) {
 
 // Specs describes the tools that are in the scope of any of the callers, always in the same order.
 func (j *Judge) Specs(cfg *configs.Config, callers ...security.Context) []Spec {
-	var specs []Spec
-	for _, t := range j.tools {
-		if t.unusable(cfg) == nil && slices.ContainsFunc(callers, func(c security.Context) bool { return security.InScope(cfg, c, t.Name) }) {
+	var shown [][]bool
+	for _, c := range callers {
+		shown = append(shown, j.shownTo(cfg, c))
+	}
+	specs := make([]Spec, 0, len(j.tools))
+	for i, t := range j.tools {
+		if slices.ContainsFunc(shown, func(tools []bool) bool { return tools[i] }) && t.unusable(cfg) == nil {
 			if t.addendum != nil {
 				t.Description += t.addendum(cfg)
 			}

@@ -54,7 +54,7 @@ func (j *Judge) commandOutfit(ctx context.Context, cfg *configs.Config, c Caller
 	switch inv.site.Host {
 	case security.OnGateway:
 		env, _ = execArgs{}.environment(inv)
-		found.Programs = onPath(environ.Get(env, "PATH"), programs)
+		found.Programs = j.path.find(environ.Get(env, "PATH"), programs)
 	case security.InSandbox:
 		o.Where, o.OS, env = "in the sandbox", "linux", inv.site.Env
 		for _, name := range secretsOf(cfg, c) {

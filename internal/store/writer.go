@@ -166,9 +166,21 @@ func (w *writer) transact(group []*commit) (err error) {
 	if err := w.tx.begin(); err != nil {
 		return err
 	}
-	for _, c := range group {
-		if err := w.apply(c); err != nil {
-			return err
+	defer func() { w.tx.current = nil }()
+	if only := group[0]; len(group) == 1 {
+		// There is nobody for a savepoint to spare.
+		w.tx.current = only
+		if only.err = only.write(&w.tx); only.err != nil {
+			if _, err := w.tx.exec("ROLLBACK"); err != nil {
+				return errors.Join(only.err, err)
+			}
+			return nil
+		}
+	} else {
+		for _, c := range group {
+			if err := w.apply(c); err != nil {
+				return err
+			}
 		}
 	}
 	_, err = w.tx.exec("COMMIT")
@@ -181,7 +193,6 @@ func (w *writer) apply(c *commit) error {
 		return err
 	}
 	w.tx.current = c
-	defer func() { w.tx.current = nil }()
 	if c.err = c.write(&w.tx); c.err == nil {
 		if _, c.err = w.tx.exec("RELEASE one"); c.err == nil {
 			return nil

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"bytes"
 	"cmp"
 	"embed"
 	"errors"
@@ -152,16 +153,18 @@ func (r *reader) readFile(root *os.Root, name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
 		return "", cmp.Or(err, errors.New("it is not a regular file"))
 	}
 	limit := min(r.perFile, r.left)
 	const slack = 4096 // A secret that straddles the limit is read whole, and so masked.
-	raw, err := io.ReadAll(io.LimitReader(file, int64(limit)*utf8.UTFMax+slack))
-	if err != nil {
+	most := int64(limit)*utf8.UTFMax + slack
+	raw := bytes.NewBuffer(make([]byte, 0, min(info.Size(), most)+bytes.MinRead))
+	if _, err := raw.ReadFrom(io.LimitReader(file, most)); err != nil {
 		return "", err
 	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw.Bytes())
 	if err != nil {
 		return "", err
 	}
