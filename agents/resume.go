@@ -111,6 +111,11 @@ func (t *turn) recall(ctx context.Context) error {
 	case store.Stopped:
 		return errStopped
 	case store.Abandoned:
+		if !t.placed && !t.run.Compact && t.run.Echo == nil {
+			// The history is where its sender will look for the reason.
+			t.add(inputOf(t.run, t.settings(), nil, nil))
+			t.placed = true
+		}
 		return failure("error", "The gateway was restored from a backup made during this run. The run may have gone further at the time, so it was not taken up again.")
 	}
 	restarts := 1

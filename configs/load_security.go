@@ -125,7 +125,7 @@ func (l *loader) checkKeyLength(path, key string) {
 func (l *loader) warnOfSharedShell() {
 	const message = "commands run on the host and a key that is not an owner's exists, so that user's commands can read all that the gateway can, other keys included"
 	c := l.config
-	if !slices.ContainsFunc(c.Security.APIKeys, func(key APIKey) bool { return key.Role != RoleOwner }) {
+	if !slices.ContainsFunc(c.Security.APIKeys, func(key APIKey) bool { return key.Role == RoleUser }) {
 		return
 	}
 	switch c.Tools.Exec.Security {

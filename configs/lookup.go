@@ -32,6 +32,12 @@ type Pattern struct{ Text, Key string }
 
 // KeyByDigest returns the entry of security.apiKeys whose key has a SHA-256.
 func (c *Config) KeyByDigest(digest [sha256.Size]byte) (APIKey, bool) {
+	if c.keys == nil {
+		// It was not loaded, but written out in a program.
+		indexed := *c
+		indexed.indexKeys()
+		c = &indexed
+	}
 	key, ok := c.keys[digest]
 	return key, ok
 }

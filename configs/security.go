@@ -4,6 +4,8 @@ package configs
 const (
 	RoleOwner = "owner"
 	RoleUser  = "user"
+	// RoleMetrics reads /metrics, and stands for no person.
+	RoleMetrics = "metrics"
 )
 
 // Security holds the settings that OpenClaw lacks.
@@ -38,7 +40,7 @@ type APIKey struct {
 	// User defaults to api_user, or for an owner to owner. User and Bot are lower case and hold no colon.
 	User string `json:"user"`
 	// Role defaults to RoleUser.
-	Role string `json:"role" enum:"owner user"`
+	Role string `json:"role" enum:"owner user metrics"`
 	Bot  string `json:"bot"`
 }
 

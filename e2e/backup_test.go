@@ -102,6 +102,7 @@ func TestARestoreResumesARunOnlyIfItsGatewayDidNotGoOn(t *testing.T) {
 	g.Run("restore", "--replace", serving)
 	g.Start()
 	wantEnd(t, g.Owner().Wait(run), "error", "restored from a backup")
+	wantIn(t, fmt.Sprint(g.Owner().History("main")), "pay the bill", "restored from a backup")
 	if g.Stop(); g.Read("workspace/marks") != "" {
 		t.Error("the command ran")
 	}

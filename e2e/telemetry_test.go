@@ -147,7 +147,7 @@ func scrape(t *testing.T, g *rig.Gateway, key string) (int, string) {
 func TestMetricsCountTheWorkAndNeedAKeyOfTheirOwnOrAnOwners(t *testing.T) {
 	t.Parallel()
 	opts := mixedTurn()
-	opts.Config = "security: {apiKeys: [{key: scraper-key-0123456789, user: metrics}, {key: guest-key-0123456789, user: guest}]}"
+	opts.Config = "security: {apiKeys: [{key: scraper-key-0123456789, role: metrics}, {key: guest-key-0123456789, user: guest}]}"
 	g := rig.Start(t, opts)
 	g.Owner().Ask("main", "go")
 	var text string
@@ -158,6 +158,7 @@ func TestMetricsCountTheWorkAndNeedAKeyOfTheirOwnOrAnOwners(t *testing.T) {
 	wantIn(t, text, `crewgate_model_call_seconds_count{model="chat/test",outcome="ok"} 2`, `crewgate_decision_seconds_count{tool="unknown",outcome="invalid"} 1`,
 		`crewgate_tool_seconds_count{tool="read",outcome="error"} 1`, `crewgate_model_tokens_total{model="chat/test",kind="output"} `,
 		"# TYPE crewgate_turn_seconds histogram", "crewgate_database_up 1", "crewgate_clients 1", "crewgate_active_runs 0", "go_goroutines ")
+	httpCall(t, g.HTTP("/tools/invoke"), `{"tool": "ls"}`, "Authorization", "Bearer scraper-key-0123456789").is(http.StatusUnauthorized)
 	for key, want := range map[string]int{rig.OwnerKey: 200, "guest-key-0123456789": 403, "": 401} {
 		if status, _ := scrape(t, g, key); status != want {
 			t.Errorf("the key %q got %d, want %d", key, status, want)

@@ -1,24 +1,28 @@
 package gateway
 
 import (
+	"crypto/sha256"
 	"net/http"
 
+	"github.com/crewgate/crewgate/configs"
 	"github.com/crewgate/crewgate/gateway/internal/reply"
 	"github.com/crewgate/crewgate/internal/telemetry"
+	"github.com/crewgate/crewgate/security"
 )
 
 // metrics answers what it can while the database fails, as that is when it is wanted.
 func (g *Gateway) metrics(w http.ResponseWriter, r *http.Request) {
-	who, denial := g.guard.Admit(g.guard.Claim(r))
-	if denial != nil {
-		reply.Deny(w, denial)
-		return
+	claim := g.guard.Claim(r)
+	if key, _ := g.opts.Config.Current().KeyByDigest(sha256.Sum256([]byte(claim.Key))); key.Role != configs.RoleMetrics {
+		if who, denial := g.guard.Admit(claim); denial != nil {
+			reply.Deny(w, denial)
+			return
+		} else if who.Space() != "" {
+			reply.Error(w, http.StatusForbidden, "", "metrics are for owners, and for keys with the role "+configs.RoleMetrics)
+			return
+		}
 	}
-	if who.Space() != "" && who.User != metricsUser {
-		reply.Error(w, http.StatusForbidden, "", "metrics are for owners, and for the key of the user named "+metricsUser)
-		return
-	}
-	who.Owner, who.Bot = true, ""
+	who := security.Principal{Owner: true}
 	active := g.opts.Agents.Activity(who)
 	gauges := map[string]int{
 		telemetry.Series("crewgate_build_info", "version", g.opts.Version): 1,
@@ -42,9 +46,6 @@ func (g *Gateway) metrics(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	g.opts.Telemetry.WriteMetrics(w, gauges)
 }
-
-// metricsUser lets a scraper do without an owner's key.
-const metricsUser = "metrics"
 
 func flag(on bool) int {
 	if on {

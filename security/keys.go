@@ -35,7 +35,7 @@ func Identify(cfg *configs.Config, key string) (who Principal, ok bool) {
 	if ok = subtle.ConstantTimeCompare(owners[:], presented[:]) == 1; !ok {
 		known, ok = cfg.KeyByDigest(presented)
 	}
-	if !ok || key == "" {
+	if !ok || key == "" || known.Role == configs.RoleMetrics {
 		return Principal{}, false
 	}
 	return Principal{User: known.User, Bot: known.Bot, Owner: known.Role == configs.RoleOwner}, true

@@ -2,6 +2,8 @@ package security
 
 import (
 	"cmp"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
 )
@@ -12,11 +14,44 @@ const Masked = "[secret]"
 // minSecretLength keeps placeholder keys such as "ollama" from blanking ordinary words.
 const minSecretLength = 8
 
+// fewSecrets are quicker to search for one by one.
+const fewSecrets = 32
+
+// sieve has a bit for each piece of a text, so that thousands of users' keys do not each take a search of it.
+type sieve struct {
+	bits  []uint64
+	shift int
+}
+
+func sieveOf(text string) *sieve {
+	order := min(bits.Len(uint(len(text)))+6, 26)
+	s := &sieve{make([]uint64, 1<<order/64), 64 - order}
+	for i := range len(text) - minSecretLength + 1 {
+		at := s.place(text[i:])
+		s.bits[at/64] |= 1 << (at % 64)
+	}
+	return s
+}
+
+func (s *sieve) place(piece string) uint64 {
+	return binary.LittleEndian.Uint64([]byte(piece[:minSecretLength])) * 0x9e3779b97f4a7c15 >> s.shift
+}
+
+// mayHold goes by the secret's end, as keys share their beginnings.
+func (s *sieve) mayHold(secret string) bool {
+	at := s.place(secret[len(secret)-minSecretLength:])
+	return s.bits[at/64]&(1<<(at%64)) != 0
+}
+
 // Mask replaces each of the known secret values in text.
 func Mask(text string, secrets []string) string {
 	var found []string
+	var pieces *sieve
+	if len(secrets) > fewSecrets && len(text) >= minSecretLength {
+		pieces = sieveOf(text)
+	}
 	for _, secret := range secrets {
-		if len(secret) >= minSecretLength && strings.Contains(text, secret) {
+		if len(secret) >= minSecretLength && len(secret) <= len(text) && (pieces == nil || pieces.mayHold(secret)) && strings.Contains(text, secret) {
 			found = append(found, secret)
 		}
 	}

@@ -84,7 +84,7 @@ func backupFile(home string, args []string) (string, error) {
 		return "", err
 	}
 	if info, err := os.Stat(file); err == nil && info.IsDir() || strings.HasSuffix(file, "/") {
-		file = filepath.Join(file, time.Now().Format("crewgate-20060102-150405.zip"))
+		file = filepath.Join(file, time.Now().Format("crewgate-20060102-150405.000.zip"))
 	}
 	if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) {
 		return "", errors.Join(fmt.Errorf("%s is taken; name another file, or a folder", file), err)

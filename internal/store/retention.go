@@ -41,12 +41,17 @@ func (db *DB) ExpireEntries(ctx context.Context, sessionID string, before int64)
 func (db *DB) ExpireRecords(ctx context.Context, before int64) error {
 	statements := []string{
 		`DELETE FROM tasks WHERE id IN (SELECT id FROM tasks WHERE ended_at > 0 AND ended_at < $1 LIMIT $2)`,
-		`DELETE FROM runs WHERE (space, key) IN (SELECT space, key FROM runs WHERE ended_at > 0 AND ended_at < $1 LIMIT $2)`,
 		`DELETE FROM notices WHERE key IN (SELECT key FROM notices WHERE at < $1 LIMIT $2)`,
 	}
 	if db.Shared() {
 		statements = append(statements, `DELETE FROM spending WHERE (day, account) IN (
 			SELECT day, account FROM spending WHERE day < to_char(to_timestamp($1::bigint / 1000) - interval '2 days', 'YYYY-MM-DD') LIMIT $2)`)
+	}
+	// Runs have no index by age, which each turn would pay for, so a reader looks whether the writer need.
+	if old, err := one[count](ctx, db, `SELECT count(*) FROM (SELECT 1 FROM runs WHERE ended_at > 0 AND ended_at < $1 LIMIT 1) any_one`, before); err != nil {
+		return err
+	} else if old > 0 {
+		statements = append(statements, `DELETE FROM runs WHERE (space, key) IN (SELECT space, key FROM runs WHERE ended_at > 0 AND ended_at < $1 LIMIT $2)`)
 	}
 	for _, statement := range statements {
 		if err := db.deleteInBatches(ctx, statement, before); err != nil {

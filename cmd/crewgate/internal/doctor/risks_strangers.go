@@ -15,7 +15,7 @@ func (e *examination) strangerRisks() (checks []Check) {
 	cfg := e.Config
 	budgets, none := cfg.Security.Budgets, configs.Budget{}
 	othersSpend := cfg.Hooks.Enabled || slices.ContainsFunc(cfg.Security.APIKeys, func(k configs.APIKey) bool {
-		return k.Role != configs.RoleOwner && budgets.PerUser == none && budgets.Users[k.User] == none
+		return k.Role == configs.RoleUser && budgets.PerUser == none && budgets.Users[k.User] == none
 	})
 	for _, account := range cfg.Accounts() {
 		// Under any policy but disabled, a * admits everyone.

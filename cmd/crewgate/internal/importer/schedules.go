@@ -164,6 +164,8 @@ func (m *move) addJob(ctx context.Context, id string, j job, spec agents.JobSpec
 	spec.Delivery, note = m.deliveryOf(j, agent)
 	if author := m.routeOfJob(agent, cmp.Or(j.Owner.SessionKey, j.SessionKey)); !author.who.Owner {
 		spec.Enabled, note = new(false), "it is switched off, as it was set up by "+author.who.User+", who is no owner, and would run with an owner's rights"
+	} else if strings.Contains(author.name, ":group:") || strings.Contains(author.name, ":channel:") {
+		spec.Enabled, note = new(false), "it is switched off, as anyone in a group may have set it up, and it would run with an owner's rights"
 	}
 	write, err := agents.ImportedJob(m.cfg, id, spec, owner(), there.key)
 	if err != nil {
