@@ -77,7 +77,7 @@ func (db *DB) EachSpoken(ctx context.Context, sessionID string, after int64, lim
 // empty space or agent selects all.
 func (db *DB) EachContaining(ctx context.Context, space, agentID, part string, yield func(Entry) bool) error {
 	return each(ctx, db, yield, selectEntry+`JOIN sessions s ON s.id = j.session_id
-		WHERE ($1 = '' OR s.space = $1) AND ($2 = '' OR s.agent_id = $2) AND j.kind IN ('input', 'imported', 'reply')
+		WHERE `+unlessEmpty("s.space", "$1", space)+` AND ($2 = '' OR s.agent_id = $2) AND j.kind IN ('input', 'imported', 'reply')
 		AND lower(j.body) LIKE $3 ESCAPE '\' ORDER BY j.at DESC, j.seq DESC`, space, agentID, containing(part))
 }
 

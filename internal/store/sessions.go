@@ -73,8 +73,10 @@ type SessionFilter struct {
 	Archived     *bool
 }
 
-const matchingSessions = `WHERE ($1 = '' OR space = $1) AND ($2 = '' OR agent_id = $2) AND ($3 = '' OR label = $3)
+func (f SessionFilter) where() string {
+	return `WHERE ` + unlessEmpty("space", "$1", f.Space) + ` AND ($2 = '' OR agent_id = $2) AND ($3 = '' OR label = $3)
 		AND (key LIKE $4 ESCAPE '\' OR lower(label) LIKE $4 ESCAPE '\') AND updated_at >= $5 AND (archived = $6 OR archived = $7)`
+}
 
 func (f SessionFilter) args() []any {
 	either := [2]bool{false, true}
@@ -86,17 +88,17 @@ func (f SessionFilter) args() []any {
 
 // EachSession yields the matching sessions, newest first.
 func (db *DB) EachSession(ctx context.Context, f SessionFilter, yield func(Session) bool) error {
-	return each(ctx, db, yield, selectSession+matchingSessions+` ORDER BY updated_at DESC, key`, f.args()...)
+	return each(ctx, db, yield, selectSession+f.where()+` ORDER BY updated_at DESC, key`, f.args()...)
 }
 
 // Sessions returns one page of the matching sessions, pinned and then newest first, and how many match.
 func (db *DB) Sessions(ctx context.Context, f SessionFilter, limit, offset int) ([]Session, int, error) {
 	args := f.args()
-	total, err := one[count](ctx, db, `SELECT count(*) FROM sessions `+matchingSessions, args...)
+	total, err := one[count](ctx, db, `SELECT count(*) FROM sessions `+f.where(), args...)
 	if err != nil {
 		return nil, 0, err
 	}
-	page, err := all[Session](ctx, db, selectSession+matchingSessions+` ORDER BY pinned DESC, updated_at DESC, key LIMIT $8 OFFSET $9`, append(args, limit, offset)...)
+	page, err := all[Session](ctx, db, selectSession+f.where()+` ORDER BY pinned DESC, updated_at DESC, key LIMIT $8 OFFSET $9`, append(args, limit, offset)...)
 	return page, int(total), err
 }
 

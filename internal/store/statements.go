@@ -119,3 +119,11 @@ func column[T any](ctx context.Context, on querier, query string, args ...any) (
 	}
 	return values, rows.Err()
 }
+
+// unlessEmpty is the condition that a column has a parameter's value, or any if that is empty. An OR would use no index.
+func unlessEmpty(column, parameter, value string) string {
+	if value == "" {
+		return parameter + ` = ''`
+	}
+	return column + ` = ` + parameter
+}

@@ -51,7 +51,7 @@ func (db *DB) TasksOfOrigin(ctx context.Context, origin RunKey) ([]Task, error) 
 // Tasks returns those that a session handed on: the undelivered first, then the
 // newest. An empty session or space selects all.
 func (db *DB) Tasks(ctx context.Context, space, parentID string, limit int) ([]Task, error) {
-	return all[Task](ctx, db, selectTask+`WHERE ($1 = '' OR t.space = $1) AND ($2 = '' OR t.parent_id = $2)
+	return all[Task](ctx, db, selectTask+`WHERE ($1 = '' OR t.space = $1) AND `+unlessEmpty("t.parent_id", "$2", parentID)+`
 		ORDER BY coalesce(r.ended_at, 0) <> 0, t.created_at DESC LIMIT $3`, space, parentID, limit)
 }
 
