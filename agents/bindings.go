@@ -116,7 +116,7 @@ func (o Origin) sessionName(dmScope string, links map[string][]string) string {
 	if o.Group != "" {
 		return o.Channel + ":" + cmp.Or(o.Kind, "group") + ":" + o.Group + o.topicName()
 	}
-	peer := cmp.Or(o.LinkedName(links), o.SenderID)
+	peer := cmp.Or(o.linkedName(links), o.SenderID)
 	switch dmScope {
 	case "main":
 		return "main"
@@ -128,8 +128,8 @@ func (o Origin) sessionName(dmScope string, links map[string][]string) string {
 	return o.Channel + ":direct:" + peer
 }
 
-// LinkedName returns the sender's name in session.identityLinks, if they have one.
-func (o Origin) LinkedName(links map[string][]string) string {
+// linkedName returns the sender's name in session.identityLinks, if they have one.
+func (o Origin) linkedName(links map[string][]string) string {
 	for name, identities := range links {
 		if slices.Contains(identities, strings.ToLower(o.Channel+":"+o.SenderID)) {
 			return strings.ToLower(name)
@@ -146,7 +146,7 @@ func (o Origin) Sender(cfg *configs.Config, isBot bool) security.Principal {
 	if !plainID.MatchString(id) {
 		id = fmt.Sprintf("%.16x", sha256.Sum256([]byte(o.SenderID)))
 	}
-	return security.Principal{User: cmp.Or(o.LinkedName(cfg.Session.IdentityLinks), id+"@"+o.Channel), Owner: !isBot && o.FromOwner(cfg)}
+	return security.Principal{User: cmp.Or(o.linkedName(cfg.Session.IdentityLinks), id+"@"+o.Channel), Owner: !isBot && o.FromOwner(cfg)}
 }
 
 // destination returns the session that a message is for. A group's is nobody's own.

@@ -84,8 +84,6 @@ func startBot(tb testing.TB, service fakechat.Service, opts botOptions) bot {
 	return b
 }
 
-func (b bot) Chats() *fakechat.Room { return b.Room }
-
 func (b bot) awaitState(state string) (account protocol.ChannelAccount) {
 	b.t.Helper()
 	c := b.g.Owner()

@@ -134,7 +134,7 @@ func (j *judgement) sandbox() {
 func (j *judgement) subagent() {
 	const layer, key = "subagent-depth", "agents.defaults.subagents.maxSpawnDepth"
 	// The engineer is handed its work, and configures with the rights of whoever asked.
-	if j.target.among(subagentsLose, false) && (j.target.tool != "gateway" || j.agent.ID != Engineer) {
+	if j.target.among(subagentsLose, false) && (j.target.tool != "gateway" || j.agent.ID != engineer) {
 		j.deny(layer, "", "no sub-agent has "+j.target.tool, nil)
 	}
 	if deepest := j.cfg.Agents.Defaults.Subagents.MaxSpawnDepth; j.req.Depth >= deepest && j.target.among(deepestLose, false) {

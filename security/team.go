@@ -7,8 +7,9 @@ import (
 
 // The agents that have tools of their own.
 const (
+	// Recruiter makes and retires agents.
 	Recruiter = "hrbp"
-	Engineer  = "it-engineer"
+	engineer  = "it-engineer"
 )
 
 const (
@@ -29,8 +30,8 @@ func (j *judgement) role() {
 	switch {
 	case strings.HasPrefix(j.target.tool, "crew_") && j.agent.ID != Recruiter:
 		j.deny("agent", "", "only "+Recruiter+" has "+j.target.tool, nil)
-	case j.target.tool == "diagnose" && j.agent.ID != Engineer:
-		j.deny("agent", "", "only "+Engineer+" has diagnose", nil)
+	case j.target.tool == "diagnose" && j.agent.ID != engineer:
+		j.deny("agent", "", "only "+engineer+" has diagnose", nil)
 	case j.agent.External && j.target.among(externalsLose, false):
 		j.deny("agent", "agents.entries."+j.agent.ID+".external", "no external agent has "+j.target.tool, nil)
 	}

@@ -1,5 +1,7 @@
 // Package past writes a conversation that was held with another program into a
 // session's journal, so that it can go on here.
+//
+// It is outside internal only for the importer's sake, and its API is not promised.
 package past
 
 import (

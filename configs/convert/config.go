@@ -1,5 +1,7 @@
 // Package convert turns OpenClaw's config, and the small files beside it, into
 // Crewgate's. It only reads them, and leaves the writing of the result to its caller.
+//
+// It is outside internal only for the importer's sake, and its API is not promised.
 package convert
 
 import (
