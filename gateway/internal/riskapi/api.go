@@ -151,11 +151,12 @@ func (a *API) answer(w http.ResponseWriter, r *http.Request, who security.Princi
 		return
 	}
 	p, ok := errors.AsType[*problem](err)
-	if errors.Is(err, approvals.ErrForbidden) {
+	switch {
+	case errors.Is(err, approvals.ErrForbidden):
 		p = &problem{http.StatusForbidden, "forbidden", err.Error()}
-	} else if errors.Is(err, store.ErrFull) {
+	case errors.Is(err, store.ErrFull):
 		p = busy(errors.New("the gateway is busy, and too many of your calls wait for a confirmation; try again when some have one"))
-	} else if !ok {
+	case !ok:
 		if r.Context().Err() == nil {
 			a.Log.Error("a request failed", "route", r.URL.Path, "error", err)
 		}
