@@ -51,14 +51,27 @@ func settingsOf(ctx context.Context, url string) (*pgx.ConnConfig, error) {
 		if err != nil {
 			return nil, err
 		}
-		return cuttable{conn, context.AfterFunc(ctx, func() { _ = conn.Close() })}, nil
+		return cuttable{conn, ctx, context.AfterFunc(ctx, func() { _ = conn.Close() })}, nil
 	}
 	return settings, nil
 }
 
+// cuttable says why it was cut, in place of that it is closed.
 type cuttable struct {
 	net.Conn
+	life    context.Context
 	release func() bool
+}
+
+func (c cuttable) Read(p []byte) (int, error) { return c.explain(c.Conn.Read(p)) }
+
+func (c cuttable) Write(p []byte) (int, error) { return c.explain(c.Conn.Write(p)) }
+
+func (c cuttable) explain(n int, err error) (int, error) {
+	if errors.Is(err, net.ErrClosed) && c.life.Err() != nil {
+		err = context.Cause(c.life)
+	}
+	return n, err
 }
 
 func (c cuttable) Close() error {
