@@ -10,7 +10,7 @@ PREFIX ?= $(if $(AS_ROOT),/usr/local,$(HOME)/.local)
 # Recipes read these from the environment, where a space or a quote stays text.
 export PREFIX DESTDIR
 
-.PHONY: build install uninstall dist release run test test-postgres test-live compat worker-compat mcp-conformance bench lint lint-web clean
+.PHONY: build install uninstall dist release run test test-postgres soak test-live compat worker-compat mcp-conformance bench lint lint-web clean
 
 build:
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/crewgate
@@ -42,6 +42,10 @@ test:
 # The end-to-end tests, with each gateway on a PostgreSQL server of its own.
 test-postgres:
 	CREWGATE_TEST_STORAGE=postgres go test -count=1 -timeout 40m ./e2e
+
+# The full form of e2e/soak, whose short form is part of make test. See docs/faults.md.
+soak:
+	go test -count=1 -timeout 60m -parallel 4 -v ./e2e/soak -full -seed $(or $(SEED),1)
 
 # Spends real money: the end-to-end task, against the provider whose key or URL is in the environment.
 test-live:

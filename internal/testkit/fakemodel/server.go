@@ -104,7 +104,7 @@ func (s *Server) handler(wire Wire, d dialect) http.HandlerFunc {
 		if _, err := body.ReadFrom(r.Body); err != nil {
 			return // The client left.
 		}
-		x := &exchange{Request: Request{Wire: wire, Body: body.Bytes(), Context: r.Context()}, server: s, http: r}
+		x := &exchange{Request: Request{Wire: wire, Header: r.Header, Body: body.Bytes(), Context: r.Context()}, server: s, http: r}
 		if f := s.admit(x, d); f != nil {
 			s.noteRefusal(string(wire) + ": " + f.message)
 			f.write(w, wire)

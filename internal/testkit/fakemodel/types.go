@@ -8,6 +8,7 @@ package fakemodel
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/crewgate/crewgate/configs"
@@ -62,6 +63,7 @@ type Request struct {
 	Model, System string
 	Tools         []string
 	Messages      []Message
+	Header        http.Header
 	Body          []byte
 	// Tokens is a quarter of the bytes of Prefix, and 1000 for each image.
 	Tokens int

@@ -32,8 +32,14 @@ type Server struct {
 // Start returns a server that takes connections.
 func Start(tb testing.TB) *Server {
 	tb.Helper()
+	return StartIn(tb, "/tmp")
+}
+
+// StartIn is Start under a folder that anyone may enter, and whose path is short enough for a socket's.
+func StartIn(tb testing.TB, parent string) *Server {
+	tb.Helper()
 	s := &Server{tb: tb, programs: findPrograms(tb)}
-	folder, err := os.MkdirTemp("/tmp", "crewgate-pg-") //nolint:usetesting // A test's own folder is private, and too long for a socket's path.
+	folder, err := os.MkdirTemp(parent, "crewgate-pg-") //nolint:usetesting // A test's own folder is private, and too long for a socket's path.
 	s.check(err)
 	s.Folder, s.URL = folder, "postgres://crewgate@/crewgate?host="+folder
 	tb.Cleanup(func() {
@@ -99,6 +105,9 @@ func (s *Server) Crash() {
 		s.process = nil
 	}
 }
+
+// PID is the running server's process id.
+func (s *Server) PID() int { return s.process.Process.Pid }
 
 // Admin runs a statement as the superuser, connected to another database.
 func (s *Server) Admin(statement string) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -23,6 +24,9 @@ const OwnerKey = "owner-key-0123456789abcdef0123456789abcdef"
 // Patience is how long a rig waits for something that ought to happen.
 const Patience = 60 * time.Second
 
+// shownLog is how much of the end of a log a failed test prints.
+const shownLog = 256 << 10
+
 // Options set up a gateway. The zero value has a model that answers "ok".
 type Options struct {
 	fakemodel.Options
@@ -37,6 +41,8 @@ type Options struct {
 	Binary string
 	// Postgres gives the gateway a server of its own. CREWGATE_TEST_STORAGE=postgres gives every gateway one.
 	Postgres bool
+	// Home is an empty folder to use as the state folder.
+	Home string
 	// AllowRefusals lets the fake refuse requests without failing the test.
 	AllowRefusals bool
 }
@@ -61,7 +67,7 @@ type Gateway struct {
 // New returns a gateway that is set up and not started.
 func New(tb testing.TB, opts Options) *Gateway {
 	tb.Helper()
-	g := &Gateway{tb: tb, binary: cmp.Or(opts.Binary, Binary(tb)), Home: tb.TempDir(), Model: fakemodel.New(tb, opts.Options)}
+	g := &Gateway{tb: tb, binary: cmp.Or(opts.Binary, Binary(tb)), Home: cmp.Or(opts.Home, tb.TempDir()), Model: fakemodel.New(tb, opts.Options)}
 	g.Workspace = filepath.Join(g.Home, "workspace")
 	g.env = append([]string{
 		"CREWGATE_HOME=" + g.Home, "HOME=" + tb.TempDir(), "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0",
@@ -92,16 +98,16 @@ func (g *Gateway) watch(logName string) {
 			g.tb.Error("the gateway raced or panicked")
 		}
 		if g.tb.Failed() {
-			g.tb.Logf("the gateway's %s:\n%s", logName, log)
+			g.tb.Logf("the gateway's %s:\n%s", logName, log[max(0, len(log)-shownLog):])
 		}
 	})
 }
 
-// Replica starts another gateway on the same state folder, database and model.
-func (g *Gateway) Replica(name string) *Gateway {
+// Replica starts another gateway on the same state folder, database and model, with further NAME=value pairs.
+func (g *Gateway) Replica(name string, env ...string) *Gateway {
 	g.tb.Helper()
 	other := *g
-	other.process = nil
+	other.process, other.env = nil, slices.Concat(g.env, env)
 	other.watch("rig-" + name + ".log")
 	other.Start()
 	return &other
