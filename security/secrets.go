@@ -23,8 +23,9 @@ type sieve struct {
 	shift int
 }
 
-func sieveOf(text string) *sieve {
-	order := min(bits.Len(uint(len(text)))+6, 26)
+// sieveOf makes one that is fine enough to let about a dozen of so many secrets through by chance.
+func sieveOf(text string, secrets int) *sieve {
+	order := min(bits.Len(uint(len(text)))+min(bits.Len(uint(secrets/16)), 6), 26)
 	s := &sieve{make([]uint64, 1<<order/64), 64 - order}
 	for i := range len(text) - minSecretLength + 1 {
 		at := s.place(text[i:])
@@ -48,7 +49,7 @@ func Mask(text string, secrets []string) string {
 	var found []string
 	var pieces *sieve
 	if len(secrets) > fewSecrets && len(text) >= minSecretLength {
-		pieces = sieveOf(text)
+		pieces = sieveOf(text, len(secrets))
 	}
 	for _, secret := range secrets {
 		if len(secret) >= minSecretLength && len(secret) <= len(text) && (pieces == nil || pieces.mayHold(secret)) && strings.Contains(text, secret) {

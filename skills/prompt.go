@@ -21,6 +21,8 @@ const (
 	leastDescription = 40
 )
 
+var xmlText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
 // Prompt returns the list for the model, within skills.limits.maxSkillsPromptChars,
 // for tools that know the shelves by these paths. A list that does not fit is
 // shortened, and points to the whole one, which is put on the agent's own shelf.
@@ -35,7 +37,7 @@ func (s *Set) Prompt(at configs.Shelves) (string, error) {
 		return "", nil
 	}
 	// Names are plain by now, and so is the gateway's own path.
-	escape, room := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace, s.settings.Skills.Limits.MaxSkillsPromptChars
+	escape, room := xmlText.Replace, s.settings.Skills.Limits.MaxSkillsPromptChars
 	var whole strings.Builder
 	for _, skill := range listed {
 		whole.WriteString("<skill><name>" + skill.Name + "</name><description>" + escape(skill.Description) +

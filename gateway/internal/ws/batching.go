@@ -11,15 +11,20 @@ import (
 // of the cost of telling many clients about many sessions.
 type batchingConn struct {
 	net.Conn
-	mu      sync.Mutex
-	buffer  *bufio.Writer
-	holding bool
+	// spare lends buffers for the length of a batch, so that an idle client has none.
+	spare  *sync.Pool
+	mu     sync.Mutex
+	buffer *bufio.Writer
+}
+
+func newSpareBuffers() *sync.Pool {
+	return &sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10) }}
 }
 
 func (c *batchingConn) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.holding {
+	if c.buffer != nil {
 		return c.buffer.Write(p)
 	}
 	return c.Conn.Write(p)
@@ -28,14 +33,18 @@ func (c *batchingConn) Write(p []byte) (int, error) {
 func (c *batchingConn) hold() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.holding = true
+	c.buffer = c.spare.Get().(*bufio.Writer)
+	c.buffer.Reset(c.Conn)
 }
 
 func (c *batchingConn) release() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.holding = false
-	return c.buffer.Flush()
+	err := c.buffer.Flush()
+	c.buffer.Reset(nil)
+	c.spare.Put(c.buffer)
+	c.buffer = nil
+	return err
 }
 
 type batchingHijacker struct {
@@ -48,6 +57,6 @@ func (h *batchingHijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	h.conn = &batchingConn{Conn: conn, buffer: bufio.NewWriterSize(conn, 16<<10)}
+	h.conn.Conn = conn
 	return h.conn, buffered, nil
 }

@@ -56,6 +56,7 @@ type Server struct {
 	Parts
 	methods   map[string]method
 	started   time.Time
+	spare     *sync.Pool
 	strangers *lru.Cache[*client, struct{}]
 
 	life     context.Context
@@ -69,7 +70,7 @@ type Server struct {
 // NewServer returns a Server, which the caller must Close.
 func NewServer(parts Parts) *Server {
 	s := &Server{
-		Parts: parts, methods: methods(), started: time.Now(),
+		Parts: parts, methods: methods(), started: time.Now(), spare: newSpareBuffers(),
 		audiences: map[security.Principal]*audience{},
 	}
 	// The oldest makes way, so that idle strangers cannot keep everyone else out.
@@ -96,7 +97,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer s.handlers.Done()
 
-	socket, err := upgrade(w, r)
+	socket, err := upgrade(w, r, s.spare)
 	if err != nil {
 		// The upgrader has answered the client.
 		return

@@ -54,10 +54,10 @@ func encode(v any) json.RawMessage {
 	return data
 }
 
-func upgrade(w http.ResponseWriter, r *http.Request) (*socket, error) {
+func upgrade(w http.ResponseWriter, r *http.Request, spare *sync.Pool) (*socket, error) {
 	// The gateway has checked Origin before any route.
 	upgrader := websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }}
-	hijacker := &batchingHijacker{ResponseWriter: w}
+	hijacker := &batchingHijacker{ResponseWriter: w, conn: &batchingConn{spare: spare}}
 	conn, err := upgrader.Upgrade(hijacker, r, nil)
 	if err != nil {
 		return nil, err

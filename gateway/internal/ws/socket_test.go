@@ -20,7 +20,7 @@ func connected(t *testing.T) (*socket, *websocket.Conn) {
 	t.Helper()
 	sockets := make(chan *socket, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s, _ := upgrade(w, r)
+		s, _ := upgrade(w, r, newSpareBuffers())
 		sockets <- s
 	}))
 	defer server.Close()
