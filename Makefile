@@ -10,7 +10,7 @@ PREFIX ?= $(if $(AS_ROOT),/usr/local,$(HOME)/.local)
 # Recipes read these from the environment, where a space or a quote stays text.
 export PREFIX DESTDIR
 
-.PHONY: build install uninstall dist release run test test-postgres soak test-live compat worker-compat mcp-conformance bench lint lint-web clean
+.PHONY: build install uninstall dist release run test test-postgres soak fuzz test-live compat worker-compat mcp-conformance bench bench-compare lint lint-web clean
 
 build:
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/crewgate
@@ -47,6 +47,10 @@ test-postgres:
 soak:
 	go test -count=1 -timeout 60m -parallel 4 -v ./e2e/soak -full -seed $(or $(SEED),1)
 
+# Each parser in turn, for TIME.
+fuzz:
+	e2e/fuzz $(TIME)
+
 # Spends real money: the end-to-end task, against the provider whose key or URL is in the environment.
 test-live:
 	go test -tags live -count=1 -timeout 15m -run '^TestLive' -v ./e2e
@@ -71,6 +75,10 @@ bench:
 	go test -run '^$$' -bench 'Decide|PlanAndJudge' ./security ./internal/runner
 	go test -run '^$$' -bench Scan ./security/scan
 	go test -run '^$$' -bench SandboxCommand -benchtime 1x ./sandbox
+
+# The same turns against OpenClaw and against us. Needs what make compat needs.
+bench-compare:
+	e2e/compat/run -run '^$$' -bench BothGateways -benchtime 1x
 
 lint:
 	$(GOLANGCI_LINT) run --build-tags live,compat ./...

@@ -115,7 +115,7 @@ func BenchmarkToolTurn(b *testing.B) { benchTurn(b, load.Tools, 3, 4, 1) }
 
 func BenchmarkThirtyTwoSessions(b *testing.B) {
 	g := startBench(b, rig.Options{}, 32)
-	b.ReportMetric(load.Rate(talkersAt(b, 32, g), 150), "turns/s")
+	b.ReportMetric(load.Rate(talkersAt(b, 32, g), 150, load.Plain), "turns/s")
 	b.ReportMetric(load.ResidentMiB(b, g.PID()), "MiB-after")
 }
 

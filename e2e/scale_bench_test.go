@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -40,7 +39,7 @@ func BenchmarkThousandStreamingTurns(b *testing.B) {
 	}
 	g := startBench(b, opts, turns)
 	talkers, began := talkersAt(b, turns, g), time.Now()
-	load.Rate(talkers, 1)
+	load.Rate(talkers, 1, load.Plain)
 	b.ReportMetric(allAsked.Sub(began).Seconds(), "s-to-start-all")
 	b.ReportMetric(time.Since(allAsked).Seconds(), "s-to-stream-all")
 	b.ReportMetric(load.ResidentMiB(b, g.PID()), "MiB")
@@ -81,28 +80,4 @@ func BenchmarkSessionLength(b *testing.B) {
 	}
 	g.Stop()
 	b.ReportMetric(float64(len(g.Read("crewgate.db")))/float64(turns), "B-stored/turn")
-}
-
-// Everything shares this machine's cores, so more replicas show the cost of sharing, and no gain.
-func BenchmarkPostgres(b *testing.B) {
-	g := startBench(b, rig.Options{Postgres: true}, 32)
-	t := load.NewTalker(b, g.URL, rig.OwnerKey)
-	ms := load.Medians(300, func() { t.Turn(load.Plain) }, func() { t.Turn(load.Tools) })
-	b.ReportMetric(ms[0], "ms-plain")
-	b.ReportMetric(ms[1], "ms-tools")
-	b.ReportMetric(load.Rate(talkersAt(b, 32, g), 50), "turns/s-on-1")
-
-	talkers := talkersAt(b, 32, g, g.Replica("b"), g.Replica("c"))
-	b.ReportMetric(load.Rate(talkers, 50), "turns/s-on-3")
-	began := time.Now()
-	var all sync.WaitGroup
-	for _, t := range talkers {
-		all.Go(func() {
-			for range 20 {
-				t.Turn(load.Tools)
-			}
-		})
-	}
-	all.Wait()
-	b.ReportMetric(32*20/time.Since(began).Seconds(), "tool-turns/s-on-3")
 }

@@ -53,5 +53,5 @@ func BenchmarkBothGateways(b *testing.B) {
 			talkers[i] = append(talkers[i], load.NewTalker(b, url, rig.OwnerKey))
 		}
 	}
-	report("turns/s", load.Rate(talkers[0], 3), load.Rate(talkers[1], 3))
+	report("turns/s", load.Rate(talkers[0], 3, load.Plain), load.Rate(talkers[1], 3, load.Plain))
 }

@@ -49,7 +49,7 @@ func TestAFailingPostgreSQLGivesRefusalsAndNoFalseAcknowledgement(t *testing.T) 
 	t.Parallel()
 	disk := newDisk(t)
 	server := postgres.StartIn(t, disk.folder)
-	between := startProxy(t, server)
+	between := startProxy(server)
 	w := newWorld(t, 1, rig.Options{Config: between.settings})
 	change := func(statement string) { execute(t, "pgx", server.URL, statement) }
 	change(`CREATE FUNCTION broken() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE EXCEPTION ''broken''; END'`)

@@ -38,7 +38,7 @@ func TestKillsLoseAndRepeatNothing(t *testing.T) {
 func TestReplicasOutlastKillsFreezesAndRestartsOfTheDatabase(t *testing.T) {
 	t.Parallel()
 	server := postgres.Start(t)
-	between := startProxy(t, server)
+	between := startProxy(server)
 	s := newStriker(newWorld(t, 3, rig.Options{Config: between.settings}))
 	s.server, s.proxy = server, between
 	strikes := slices.Concat(

@@ -4,12 +4,7 @@ package soak
 
 import (
 	"bytes"
-	"io"
-	"net"
-	"path/filepath"
-	"sync"
 	"sync/atomic"
-	"testing"
 
 	"github.com/crewgate/crewgate/internal/testkit/postgres"
 )
@@ -31,64 +26,32 @@ type proxy struct {
 	halving atomic.Pointer[func()]
 }
 
-func startProxy(t *testing.T, server *postgres.Server) *proxy {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	p := &proxy{settings: "storage: {url: 'postgres://crewgate@" + listener.Addr().String() + "/crewgate?sslmode=disable'}"}
-	var all sync.WaitGroup
-	all.Go(func() {
-		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			all.Go(func() { p.carry(near, filepath.Join(server.Folder, ".s.PGSQL.5432")) })
-		}
-	})
-	t.Cleanup(func() {
-		listener.Close()
-		all.Wait()
-	})
+func startProxy(server *postgres.Server) *proxy {
+	p := &proxy{}
+	p.settings = "storage: {url: '" + server.Relay(p.edits) + "'}"
 	return p
 }
 
-func (p *proxy) carry(near net.Conn, socket string) {
-	far, err := net.Dial("unix", socket)
-	if err != nil {
-		near.Close()
-		return
-	}
+func (p *proxy) edits() (ask, answer postgres.Edit) {
 	var probed atomic.Bool
-	var asking sync.WaitGroup
-	defer asking.Wait()
-	asking.Go(func() {
-		pass(far, near, func(sent []byte) []byte {
-			if !bytes.Contains(sent, []byte(probeWord)) {
-				return sent
-			}
-			probed.Store(p.cutting.Load())
-			if half, whole := bytes.CutSuffix(sent, []byte(endOfBatch)); whole {
-				if then := p.halving.Swap(nil); then != nil {
-					(*then)()
-					return half
-				}
-			}
+	ask = func(sent []byte) []byte {
+		if !bytes.Contains(sent, []byte(probeWord)) {
 			return sent
-		})
-	})
-	pass(near, far, func(answer []byte) []byte {
+		}
+		probed.Store(p.cutting.Load())
+		if half, whole := bytes.CutSuffix(sent, []byte(endOfBatch)); whole {
+			if then := p.halving.Swap(nil); then != nil {
+				(*then)()
+				return half
+			}
+		}
+		return sent
+	}
+	return ask, func(answer []byte) []byte {
 		if p.cutting.Load() && bytes.Contains(answer, []byte(committed)) && (probed.Load() || p.commits.Add(1)%25 == 0) {
 			p.cuts.Add(1)
 			return nil
 		}
 		return answer
-	})
-}
-
-// pass copies what edit leaves. When that is nothing it closes both ends.
-func pass(to, from io.ReadWriteCloser, edit func([]byte) []byte) {
-	defer to.Close()
-	defer from.Close()
-	for buffer := make([]byte, 64<<10); ; {
-		n, _ := from.Read(buffer) // An error comes with nothing.
-		if n, err := to.Write(edit(buffer[:n])); n == 0 || err != nil {
-			return
-		}
 	}
 }

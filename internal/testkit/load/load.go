@@ -115,14 +115,14 @@ func (t *Talker) TurnIn(session, message string) {
 	}
 }
 
-// Rate has all take some plain turns at once, and returns the turns a second.
-func Rate(talkers []*Talker, turns int) float64 {
+// Rate has all take some turns at once, and returns the turns a second.
+func Rate(talkers []*Talker, turns int, message string) float64 {
 	began := time.Now()
 	var all sync.WaitGroup
 	for _, t := range talkers {
 		all.Go(func() {
 			for range turns {
-				t.Turn(Plain)
+				t.Turn(message)
 			}
 		})
 	}
