@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/crewgate/crewgate/internal/testkit/fakemodel"
@@ -48,10 +50,9 @@ func talkersAt(b *testing.B, users int, replicas ...*rig.Gateway) (talkers []*lo
 
 // floor does a turn's unavoidable work with no gateway.
 type floor struct {
-	b       *testing.B
-	url     string
-	request []byte
-	file    *os.File
+	b    *testing.B
+	url  string
+	file *os.File
 }
 
 func newFloor(b *testing.B, g *rig.Gateway) *floor {
@@ -60,14 +61,13 @@ func newFloor(b *testing.B, g *rig.Gateway) *floor {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { file.Close() })
-	request := `{"model":"test","stream":true,"messages":[{"role":"user","content":"[now] ` + strings.Repeat("word ", 12_000/5) + `"}]}`
-	return &floor{b, g.Model.URL(fakemodel.Chat) + "/chat/completions", []byte(request), file}
+	return &floor{b, g.Model.URL(fakemodel.Chat) + "/chat/completions", file}
 }
 
-func (f *floor) work(calls, syncs, commands int) {
+func (f *floor) work(requests [][]byte, syncs, commands int) {
 	var err error
-	for range calls {
-		err = cmp.Or(err, f.call())
+	for _, request := range requests {
+		err = cmp.Or(err, f.call(request))
 	}
 	for range syncs {
 		_, writeErr := f.file.Write(make([]byte, 4096))
@@ -82,8 +82,8 @@ func (f *floor) work(calls, syncs, commands int) {
 	}
 }
 
-func (f *floor) call() error {
-	request, err := http.NewRequestWithContext(f.b.Context(), http.MethodPost, f.url, bytes.NewReader(f.request))
+func (f *floor) call(body []byte) error {
+	request, err := http.NewRequestWithContext(f.b.Context(), http.MethodPost, f.url, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -100,13 +100,28 @@ func (f *floor) call() error {
 }
 
 func benchTurn(b *testing.B, message string, calls, syncs, commands int) {
-	g := benchGateway(b)
+	var mu sync.Mutex
+	var latest [][]byte
+	g := startBench(b, rig.Options{Options: fakemodel.Options{Forget: true, Script: func(r fakemodel.Request) fakemodel.Reply {
+		mu.Lock()
+		defer mu.Unlock()
+		latest = append(latest[max(0, len(latest)-calls+1):], r.Body)
+		return load.Script(r)
+	}}}, 0)
 	t, f := load.NewTalker(b, g.URL, rig.OwnerKey), newFloor(b, g)
-	ms := load.Medians(500, func() { t.Turn(message) }, func() { f.work(calls, syncs, commands) })
-	b.ReportMetric(0, "ns/op")
+	request := `{"model":"test","stream":true,"messages":[{"role":"user","content":"[now] ` + strings.Repeat("word ", 12_000/5) + `"}]}`
+	// The fake checks a request whole, so a turn's own, with tools and history, cost it more than the floor's.
+	replay := func() {
+		mu.Lock()
+		own := slices.Clone(latest)
+		mu.Unlock()
+		f.work(own, syncs, commands)
+	}
+	ms := load.Medians(500, func() { t.Turn(message) }, replay, func() { f.work(slices.Repeat([][]byte{[]byte(request)}, calls), syncs, commands) })
 	b.ReportMetric(ms[0], "ms")
-	b.ReportMetric(ms[1], "ms-floor")
-	b.ReportMetric(ms[0]/ms[1], "x-floor")
+	b.ReportMetric(ms[1], "ms-replayed")
+	b.ReportMetric(ms[2], "ms-floor")
+	b.ReportMetric(ms[0]/ms[2], "x-floor")
 }
 
 func BenchmarkPlainTurn(b *testing.B) { benchTurn(b, load.Plain, 1, 2, 0) }

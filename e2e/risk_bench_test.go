@@ -32,7 +32,7 @@ func BenchmarkEvaluate(b *testing.B) {
 			_, _ = io.Copy(io.Discard, response.Body)
 			response.Body.Close()
 			answered := time.Now()
-			floor.work(0, 1, 0)
+			floor.work(nil, 1, 0)
 			times, syncs = append(times, answered.Sub(began)), append(syncs, time.Since(answered))
 		}
 		slices.Sort(times)

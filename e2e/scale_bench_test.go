@@ -58,9 +58,10 @@ func BenchmarkHundredThousandSessions(b *testing.B) {
 		SELECT s.space, s.id, s.id, s.id, r.position, r.digest, r.accepted_at, r.ended_at, r.outcome, '' FROM sessions s, runs r WHERE s.space <> ''`)
 	full.Start()
 	inFull, inEmpty := load.NewTalker(b, full.URL, rig.OwnerKey), load.NewTalker(b, empty.URL, rig.OwnerKey)
-	ms := load.Medians(500, func() { inFull.Turn(load.Plain) }, func() { inEmpty.Turn(load.Plain) }, func() { inFull.Turn(load.Tools) }, func() { inEmpty.Turn(load.Tools) })
-	for i, name := range []string{"ms-plain", "ms-plain-empty", "ms-tools", "ms-tools-empty"} {
-		b.ReportMetric(ms[i], name)
+	for _, turn := range bothTurns() {
+		ms := load.Medians(500, func() { inFull.Turn(turn[1]) }, func() { inEmpty.Turn(turn[1]) })
+		b.ReportMetric(ms[0], "ms-"+turn[0])
+		b.ReportMetric(ms[1], "ms-"+turn[0]+"-empty")
 	}
 }
 
