@@ -22,13 +22,18 @@ func BenchmarkFiveThousandIdleClients(b *testing.B) {
 	b.ReportMetric(ms[1], "ms-turn-alone")
 }
 
-// Each reply is 2 KB in 100 pieces over 10 seconds.
 func BenchmarkThousandStreamingTurns(b *testing.B) {
+	b.Run("sqlite", func(b *testing.B) { benchStreams(b) })
+	b.Run("three-replicas", func(b *testing.B) { benchStreams(b, "b", "c") })
+}
+
+// Each reply is 2 KB in 100 pieces over 10 seconds.
+func benchStreams(b *testing.B, otherReplicas ...string) {
 	const turns = 1000
 	var asked atomic.Int32
 	var allAsked time.Time
 	streaming := make(chan struct{})
-	opts := rig.Options{Config: "agents: {defaults: {maxConcurrent: 1000}}"}
+	opts := rig.Options{Config: "agents: {defaults: {maxConcurrent: 1000}}", Postgres: len(otherReplicas) > 0}
 	opts.Forget, opts.Script = true, func(fakemodel.Request) fakemodel.Reply {
 		if asked.Add(1) == turns {
 			allAsked = time.Now()
@@ -38,7 +43,11 @@ func BenchmarkThousandStreamingTurns(b *testing.B) {
 		return fakemodel.Reply{Chunks: slices.Repeat([]string{load.Answer + strings.Repeat(" word", 3)}, 100), Pace: 100 * time.Millisecond}
 	}
 	g := startBench(b, opts, turns)
-	talkers, began := talkersAt(b, turns, g), time.Now()
+	replicas := []*rig.Gateway{g}
+	for _, name := range otherReplicas {
+		replicas = append(replicas, g.Replica(name))
+	}
+	talkers, began := talkersAt(b, turns, replicas...), time.Now()
 	load.Rate(talkers, 1, load.Plain)
 	b.ReportMetric(allAsked.Sub(began).Seconds(), "s-to-start-all")
 	b.ReportMetric(time.Since(allAsked).Seconds(), "s-to-stream-all")
