@@ -11,7 +11,7 @@ import (
 // the config, as nobody could reach their sessions to stop them. It also
 // brings the heartbeats up to date.
 func (s *Service) Reconfigured(ctx context.Context) {
-	if err := s.syncHeartbeats(ctx); err != nil && ctx.Err() == nil {
+	if err := untilUndisturbed(func() error { return s.syncHeartbeats(ctx) }); err != nil && ctx.Err() == nil {
 		s.log.Error("the heartbeats are not as the config has them", "error", err)
 	}
 	s.mu.Lock()

@@ -54,9 +54,11 @@ func AppendAudit(next func(head AuditLink) AuditRow) Write {
 	}
 }
 
-// PruneAudit removes the records up to a number. It fails with ErrStale if they are gone.
-func PruneAudit(through int64) Write {
-	return func(tx *Tx) error { return tx.change(ErrStale, `DELETE FROM audit WHERE seq <= $1`, through) }
+// PruneAudit removes the records up to a number. It fails with ErrStale if the chain no longer starts at first.
+func PruneAudit(first, through int64) Write {
+	return func(tx *Tx) error {
+		return tx.change(ErrStale, `DELETE FROM audit WHERE seq <= $2 AND (SELECT min(seq) FROM audit) = $1`, first, through)
+	}
 }
 
 // AuditQuery selects records. Zero values select all.
@@ -204,8 +206,10 @@ func (db *DB) AuditedConfig(ctx context.Context) (string, error) {
 }
 
 // SetAuditedConfig stores the settings that the next config is compared with.
-func SetAuditedConfig(settings string) Write {
+// It fails with ErrStale if there are some, and they are not those that it replaces.
+func SetAuditedConfig(replaces, settings string) Write {
 	return func(tx *Tx) error {
-		return tx.run(`INSERT INTO audit_config (id, settings) VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET settings = excluded.settings`, settings)
+		return tx.change(ErrStale, `INSERT INTO audit_config (id, settings) VALUES (1, $2)
+			ON CONFLICT (id) DO UPDATE SET settings = excluded.settings WHERE audit_config.settings = $1`, replaces, settings)
 	}
 }

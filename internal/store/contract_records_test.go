@@ -150,16 +150,17 @@ func theAuditChainIsFilteredAndPruned(t trial) {
 	// A walk sees one moment.
 	t.lists(yielded(func(yield func(AuditRow) bool) error {
 		head, err := db.WalkAudit(ctx, func(r AuditRow) bool {
-			t.commit(appendLabelled(labels), PruneAudit(r.Seq+1))
+			t.commit(appendLabelled(labels), PruneAudit(r.Seq, r.Seq))
 			return yield(r)
 		})
 		t.is(head, AuditLink{3, "xxx"})
 		return err
 	}), "Seq", "1 2 3")
-	t.refuses(ErrStale, PruneAudit(4))
+	t.refuses(ErrStale, PruneAudit(3, 5))
 
 	t.is(got(db.AuditedConfig(ctx)), ErrNotFound)
-	t.commit(SetAuditedConfig("old"), SetAuditedConfig("new"))
+	t.commit(SetAuditedConfig("", "old"), SetAuditedConfig("old", "new"))
+	t.refuses(ErrStale, SetAuditedConfig("old", "late"))
 	t.is(got(db.AuditedConfig(ctx)), "new")
 }
 

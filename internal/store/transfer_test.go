@@ -58,7 +58,7 @@ func everyTableMovesThereAndBack(t trial) {
 	source := t.file()
 	source.commit(session("s"), SetSettings("s", Settings{Label: text, Pinned: true}), appendKinds("s", Position{}, "input", "reply"), run("s", text, 1<<52),
 		AddUsage(Usage{Day: "2999-01-01", Input: 7, Cost: 0.1 + 1e-12}), notice(noise(9000)), SetWorkspaceMode("w", "bypass"), AddApproval(Approval{ID: "a"}, 0), AddGrant(Grant{ID: "g"}),
-		appendLabelled(AuditLabels{Kind: text}), SetAuditedConfig("{}"), AddNode(Node{ID: "n"}), OpenTask(Task{ParentID: "s", Spawned: true}), Inbox.Add(Mail{Body: []byte(text)}),
+		appendLabelled(AuditLabels{Kind: text}), SetAuditedConfig("", "{}"), AddNode(Node{ID: "n"}), OpenTask(Task{ParentID: "s", Spawned: true}), Inbox.Add(Mail{Body: []byte(text)}),
 		Outbox.Add(Mail{}), AddPairing(Pairing{}), AddMarks("s", MarkKnown, 1, text), SaveJob(Job{ID: "j"}), AddSlot(Slot{SlotKey: SlotKey{Forced: true}}, All()),
 		AddSignIn(SignIn{ExpiresAt: 1}, 0), PutCanvas("s", Canvas{HTML: noise(1 << 20)}), SaveImport(Import{}))
 	there, back := filepath.Join(t.TempDir(), "there.db"), filepath.Join(t.TempDir(), "back.db")

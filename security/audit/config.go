@@ -41,15 +41,26 @@ type change struct {
 func (t *Trail) Reconfigured(ctx context.Context, state configs.State) error {
 	t.comparing.Lock()
 	defer t.comparing.Unlock()
+	defer func() { t.started = true }()
+	for {
+		// Every replica sees the same change, and the first records it.
+		if err := t.recordConfig(ctx, state); !errors.Is(err, store.ErrStale) {
+			return err
+		}
+	}
+}
+
+func (t *Trail) recordConfig(ctx context.Context, state configs.State) error {
 	cfg := t.config()
 	now, err := snapshotOf(cfg, state)
 	if err != nil {
 		return err
 	}
 	var last snapshot
-	if text, err := t.db.AuditedConfig(ctx); err == nil {
+	recorded, err := t.db.AuditedConfig(ctx)
+	if err == nil {
 		// If it cannot be read, every setting is recorded afresh.
-		_ = json.Unmarshal([]byte(text), &last)
+		_ = json.Unmarshal([]byte(recorded), &last)
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
@@ -59,7 +70,6 @@ func (t *Trail) Reconfigured(ctx context.Context, state configs.State) error {
 	} else if !t.started {
 		reason = "changed while the gateway was down"
 	}
-	t.started = true
 
 	var writes []store.Write
 	record := func(r Record, detail configDetail) {
@@ -81,7 +91,7 @@ func (t *Trail) Reconfigured(ctx context.Context, state configs.State) error {
 	if err != nil {
 		return err
 	}
-	return t.db.Commit(ctx, append(writes, store.SetAuditedConfig(string(text)))...)
+	return t.db.Commit(ctx, append(writes, store.SetAuditedConfig(recorded, string(text)))...)
 }
 
 func snapshotOf(cfg *configs.Config, state configs.State) (s snapshot, err error) {

@@ -23,6 +23,8 @@ type pruning struct {
 	Through Link `json:"through"`
 	// Faults keeps pruning from erasing the signs of tampering.
 	Faults []Fault `json:"faults,omitempty"`
+
+	first int64
 }
 
 func pruningOf(row store.AuditRow) (p pruning) {
@@ -65,7 +67,8 @@ func (t *Trail) prune(ctx context.Context) error {
 		if r.Detail, err = json.Marshal(p); err != nil {
 			return err
 		}
-		if err := t.db.Commit(ctx, store.PruneAudit(p.Through.Seq), t.Write(r)); err != nil {
+		// If another replica has pruned meanwhile, what looks like damage is its work.
+		if err := t.db.Commit(ctx, store.PruneAudit(p.first, p.Through.Seq), t.Write(r)); err != nil && !errors.Is(err, store.ErrStale) {
 			return err
 		}
 	}
@@ -92,5 +95,5 @@ func (t *Trail) expired(ctx context.Context, cutoff time.Time) (*pruning, error)
 		return nil, err
 	}
 	c.checkStart(pruningOf(last).Through)
-	return &pruning{Through: c.Head, Faults: c.Faults}, nil
+	return &pruning{Through: c.Head, Faults: c.Faults, first: c.start.Seq + 1}, nil
 }

@@ -1,14 +1,17 @@
 package audit_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/crewgate/crewgate/configs"
 	"github.com/crewgate/crewgate/security/audit"
 )
 
@@ -154,6 +157,34 @@ func TestPruningDoesNotEraseTheSignsOfTampering(t *testing.T) {
 			f.sql(statement)
 			f.keep(time.Minute)
 			f.wantFault(problem)
+		})
+	}
+}
+
+func TestReplicasThatPruneAtOnceFindNoDamage(t *testing.T) {
+	for range 5 {
+		synctest.Test(t, func(t *testing.T) {
+			f := open(t)
+			f.add(1, decision())
+			time.Sleep(2 * day)
+			f.add(400, decision())
+			time.Sleep(2 * day)
+			// A record may come of age between two replicas' looks. Here all but the first do.
+			var replicas sync.WaitGroup
+			var logs [2]bytes.Buffer
+			for i, days := range []int{3, 1} {
+				cfg := new(configs.Config)
+				cfg.Security.Audit.RetentionDays = days
+				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+				defer cancel()
+				replicas.Go(func() {
+					audit.New(f.db, func() *configs.Config { return cfg }, slog.New(slog.NewTextHandler(&logs[i], nil))).Keep(ctx)
+				})
+			}
+			replicas.Wait()
+			if report, log := f.verify(""), logs[0].String()+logs[1].String(); !report.OK || strings.Contains(log, "ERROR") {
+				t.Errorf("%+v\n%s", report, log)
+			}
 		})
 	}
 }
