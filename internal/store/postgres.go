@@ -22,6 +22,7 @@ const (
 	presentLock = 1668441442 // Also in postgres.sql.
 	servingLock = 1668441443
 	joiningLock = 1668441444
+	hearingLock = 1668441445
 )
 
 const (

@@ -71,7 +71,7 @@ func joinReplicas(ctx context.Context, url string) (_ *DB, err error) {
 	}
 	hearing, err := dialWatched(ctx, settings)
 	if err == nil {
-		_, err = hearing.Exec(ctx, fmt.Sprintf("LISTEN %s; LISTEN %s", channelOf(everyone), channelOf(r.id)))
+		_, err = hearing.Exec(ctx, fmt.Sprintf("LISTEN %s; LISTEN %s; SELECT pg_advisory_lock(%d, %d)", channelOf(everyone), channelOf(r.id), hearingLock, r.id))
 	}
 	if err == nil {
 		err = r.callRoll(hearing)
@@ -136,15 +136,16 @@ func (r *replica) listen(conn *pgx.Conn) error {
 }
 
 // The server's own timeouts do not run while it has half of a batch. One that froze then would hold its locks for ever.
+// Nor do they end a listener that has stopped reading, for which the server would keep all news until it can take no more.
 const endFrozen = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 	WHERE application_name = 'crewgate' AND datname = current_database() AND usename = current_user
-	AND wait_event_type = 'Client' AND state_change < now() - $2::interval
-	AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid = $1::integer::oid AND mode = 'ExclusiveLock')`
+	AND wait_event_type = 'Client' AND state_change < now() - $3::interval
+	AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid IN ($1::integer::oid, $2::integer::oid) AND mode = 'ExclusiveLock')`
 
 func (r *replica) callRoll(conn *pgx.Conn) error {
 	ctx, cancel := context.WithTimeout(r.life, silence)
 	defer cancel()
-	if _, err := conn.Exec(ctx, endFrozen, presentLock, silence+pulse); err != nil {
+	if _, err := conn.Exec(ctx, endFrozen, presentLock, hearingLock, silence+pulse); err != nil {
 		return err
 	}
 	rows, _ := conn.Query(ctx, holdersOf, servingLock) // CollectRows returns the error.

@@ -13,7 +13,7 @@ import (
 
 var replicaParts = []func(trial){
 	aClaimEndsWithItsReplica, ordersReachTheReplicaThatHasTheSession, holdsCountUntilTheyOrTheirReplicaEnd,
-	everyOtherReplicaAnswers, aTunnelCarriesBytesUntilAnEndGoes, newsArrivesWholeAndInOrder,
+	everyOtherReplicaAnswers, aTunnelCarriesBytesUntilAnEndGoes, newsArrivesWholeAndInOrder, aFrozenReplicaDoesNotHoldNewsBack,
 }
 
 // pair returns two replicas that serve, and know of each other.
@@ -206,4 +206,26 @@ func FuzzNewsIsJoinedAsItWasCut(f *testing.F) {
 			t.Errorf("sent %q twice, and heard %q", one, joined)
 		}
 	})
+}
+
+// The server keeps every notification until all its listeners have it, and refuses commits once it has 8 GB of them.
+func aFrozenReplicaDoesNotHoldNewsBack(t trial) {
+	a, b := t.pair()
+	thaw := make(chan struct{})
+	defer close(thaw)
+	b.db.Listen("topic", func(string) { <-thaw })
+	// This is more than a socket holds.
+	a.commit(Tell("topic", ""), Tell("other", noise(4<<20)))
+	pulses, stop := a.db.Await(PulseTopic)
+	defer stop()
+	for _, want := range []count{1, 0} {
+		for deadline := time.Now().Add(time.Minute); ; next(t, pulses) {
+			stuck, err := one[count](t.Context(), a.db, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'ClientWrite'`)
+			if t.must(err); stuck == want {
+				break
+			} else if time.Now().After(deadline) {
+				t.Fatalf("%d connections wait for their client, want %d", stuck, want)
+			}
+		}
+	}
 }
