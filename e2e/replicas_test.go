@@ -231,6 +231,17 @@ func aChatsWebhookReachesTheReplicaThatHasTheAccount(t *testing.T) {
 	noError(t, app.SetWebhook(t.Context(), url))
 	bot.say(bot.owner, "hello")
 	bot.await(bot.owner, "re hello")
+
+	// While the first waits for its answer, the second does not join it in the database.
+	bot.g.Freeze()
+	defer bot.g.Thaw()
+	refusals := make(chan string, 2)
+	for range 2 {
+		go func() {
+			refusals <- httpAs(t.Context(), t, "", http.MethodPost, url, strings.Repeat("x", 600<<10)).body
+		}()
+	}
+	wantIn(t, <-refusals+<-refusals, "too much is on its way", "busy or gone")
 }
 
 func aNodeServesEveryReplica(t *testing.T) {

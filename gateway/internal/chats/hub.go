@@ -43,8 +43,9 @@ type Hub struct {
 	errands  *lanes[struct{}]
 	webhooks *lanes[int]
 
-	callsWebhooks atomic.Bool
-	forwards      atomic.Int32
+	callsWebhooks  atomic.Bool
+	forwards       atomic.Int32
+	forwardedBytes atomic.Int64
 
 	mu       sync.RWMutex
 	accounts map[string]*account

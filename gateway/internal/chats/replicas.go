@@ -23,6 +23,8 @@ const (
 	peerPatience = 2 * time.Second
 	// maxForwards bounds the requests, from anyone, that are on their way to another replica.
 	maxForwards = 32
+	// maxForwardedBytes bounds their bodies together. Those are not yet known to be the service's, and every commit waits behind them.
+	maxForwardedBytes = 1 << 20
 )
 
 func (h *Hub) hearPeers() []func() {
@@ -88,26 +90,39 @@ func (f *forwarded) Write(p []byte) (int, error) {
 
 // forward serves a webhook whose account another replica has.
 func (h *Hub) forward(w http.ResponseWriter, r *http.Request) {
-	defer h.forwards.Add(-1)
-	if h.forwards.Add(1) <= maxForwards {
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(5 * peerPatience)) // Otherwise the server's own limits apply.
-		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxHook))
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
-		}
-		ctx, cancel := context.WithTimeout(r.Context(), peerPatience)
-		defer cancel()
-		answers := store.Ask[forwarded](ctx, h.DB, hooksTopic, forwarded{Target: r.URL.RequestURI(), Headers: r.Header, Body: body})
-		if i := slices.IndexFunc(answers, func(a forwarded) bool { return a.Status != 0 }); i >= 0 {
-			maps.Copy(w.Header(), answers[i].Headers)
-			w.WriteHeader(answers[i].Status)
-			_, _ = w.Write(answers[i].Body) // The service may have left.
-			return
-		}
+	const crowded = "too much is on its way to the replica that has the account"
+	refuse := func(why string) {
+		w.Header().Set("Retry-After", "1")
+		http.Error(w, why, http.StatusServiceUnavailable)
 	}
-	w.Header().Set("Retry-After", "1")
-	http.Error(w, "the replica that has the account is busy or gone", http.StatusServiceUnavailable)
+	defer h.forwards.Add(-1)
+	if h.forwards.Add(1) > maxForwards {
+		refuse(crowded)
+		return
+	}
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(5 * peerPatience)) // Otherwise the server's own limits apply.
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxForwardedBytes))
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	defer h.forwardedBytes.Add(-int64(len(body)))
+	if h.forwardedBytes.Add(int64(len(body))) > maxForwardedBytes {
+		refuse(crowded)
+		return
+	}
+	// The bytes stay on their way if the sender leaves.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), peerPatience)
+	defer cancel()
+	answers := store.Ask[forwarded](ctx, h.DB, hooksTopic, forwarded{Target: r.URL.RequestURI(), Headers: r.Header, Body: body})
+	i := slices.IndexFunc(answers, func(a forwarded) bool { return a.Status != 0 })
+	if i < 0 {
+		refuse("the replica that has the account is busy or gone")
+		return
+	}
+	maps.Copy(w.Header(), answers[i].Headers)
+	w.WriteHeader(answers[i].Status)
+	_, _ = w.Write(answers[i].Body) // The service may have left.
 }
 
 func (h *Hub) answerForwarded(ctx context.Context, asked forwarded) forwarded {
