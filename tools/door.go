@@ -77,6 +77,7 @@ func NewDoor(opts Options) *Door {
 	d.jobs = jobs.NewTable(d.kept)
 	d.mcp = mcp.NewHost(opts.Config, d.catalog, opts.Log)
 	d.open, d.shut = context.WithCancel(context.Background())
+	context.AfterFunc(d.open, opts.DB.Listen(restartTopic, d.mcp.Restart))
 	d.pruning.Go(func() { d.kept.Prune(d.open) })
 	return d
 }

@@ -14,6 +14,9 @@ import (
 	"github.com/crewgate/crewgate/tools/internal/mcp"
 )
 
+// restartTopic names an MCP server that each replica is to restart.
+const restartTopic = "restart MCP server"
+
 // MCPServer is how one MCP server is doing.
 type MCPServer struct {
 	Name      string `json:"name"`
@@ -83,7 +86,11 @@ func (d *Door) MCPServers(ctx context.Context, q MCPQuery) ([]MCPServer, error) 
 	if q.Connect || q.Restart {
 		var connecting sync.WaitGroup
 		for _, name := range names {
-			connecting.Go(func() { d.mcp.Connect(ctx, name, q.Restart) })
+			if q.Restart {
+				d.parts.DB.Spread(restartTopic, name)
+				d.mcp.Restart(name)
+			}
+			connecting.Go(func() { d.mcp.Connect(ctx, name) })
 		}
 		connecting.Wait()
 	}

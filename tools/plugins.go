@@ -23,7 +23,7 @@ func (j *Judge) TryPlugin(ctx context.Context, cfg *configs.Config, name string)
 	}
 	host := mcp.NewHost(func() *configs.Config { return cfg }, j.catalog, slog.New(slog.DiscardHandler))
 	defer host.Close()
-	host.Connect(ctx, name, false)
+	host.Connect(ctx, name)
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}

@@ -42,7 +42,8 @@ func stateFile(home, server, kind string) string {
 
 // Forget deletes what the state folder holds of a server, its login included.
 func Forget(home, server string) error {
-	return errors.Join(os.RemoveAll(stateFile(home, server, "tools")), os.RemoveAll(stateFile(home, server, "oauth")))
+	login := stateFile(home, server, "oauth")
+	return errors.Join(os.RemoveAll(stateFile(home, server, "tools")), os.RemoveAll(login), os.RemoveAll(login+lockSuffix))
 }
 
 // Index returns the tools of the config's usable servers.

@@ -132,16 +132,18 @@ func (h *Host) Discover(ctx context.Context, cfg *configs.Config) {
 	}
 }
 
-// Connect starts a server now, however it fared before, and waits for the outcome, which
-// its Status then has. With afresh, a connection that it has is replaced.
-func (h *Host) Connect(ctx context.Context, name string, afresh bool) {
-	if _, err := h.server(name); err == nil && afresh {
-		h.mu.Lock()
-		if settings, ok := h.applied.MCP.Servers[name]; ok && settings.Unusable == "" {
-			h.replace(name, settings)
-		}
-		h.mu.Unlock()
+// Restart replaces a server's connection, if it has had one.
+func (h *Host) Restart(name string) {
+	h.Reconcile()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if settings, ok := h.applied.MCP.Servers[name]; ok && settings.Unusable == "" {
+		h.replace(name, settings)
 	}
+}
+
+// Connect starts a server now, however it fared before, and waits for the outcome, which its Status then has.
+func (h *Host) Connect(ctx context.Context, name string) {
 	if s, err := h.server(name); err == nil {
 		s.mu.Lock()
 		s.retryAt = time.Time{}

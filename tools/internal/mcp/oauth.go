@@ -13,12 +13,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"github.com/crewgate/crewgate/configs"
 )
 
-const oauthTimeout = 30 * time.Second
+const (
+	oauthTimeout = 30 * time.Second
+	lockSuffix   = ".lock"
+)
 
 // credentials are the outcome of a login, as they are stored.
 type credentials struct {
@@ -76,28 +80,58 @@ func checkProtected(u *url.URL) error {
 
 // login holds a server's credentials, and renews them. It is the handler's TokenStore.
 type login struct {
-	path    string
-	used    *tokens
-	handler *transport.OAuthHandler
-	// renewing lets one request at a time spend the refresh token.
+	path string
+	used *tokens
+	// renewing lets one request at a time spend the refresh token, and guards handler.
 	renewing sync.Mutex
+	handler  *transport.OAuthHandler
 
 	mu sync.Mutex
 	credentials
+	// stored is the access token that the file was last known to have.
+	stored string
 }
 
 // openLogin returns nil if nobody has logged in to the server.
 func openLogin(path string, s configs.MCPServer, used *tokens) (*login, error) {
-	l := &login{path: path, used: used}
-	if err := load(path, &l.credentials); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	var c credentials
+	if err := load(path, &c); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("its login cannot be read, so log in again: %w", err)
 	}
-	if l.URL != s.URL || l.Token == nil {
+	if c.URL != s.URL || c.Token == nil {
 		return nil, nil
 	}
-	used.add(l.ClientSecret, l.Token.AccessToken, l.Token.RefreshToken)
-	l.handler = l.credentials.handler("", l)
+	l := &login{path: path, used: used}
+	l.adopt(c)
 	return l, nil
+}
+
+func (l *login) adopt(c credentials) {
+	l.used.add(c.ClientSecret, c.Token.AccessToken, c.Token.RefreshToken)
+	l.credentials, l.stored, l.handler = c, c.Token.AccessToken, c.handler("", l)
+}
+
+// takeTurn locks the file, which replicas share, and takes up what another has stored in it. The caller holds renewing.
+func (l *login) takeTurn(ctx context.Context) (*flock.Flock, error) {
+	lock := flock.New(l.path + lockSuffix)
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("wait for another replica's renewal: %w", err)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if c := (credentials{}); load(l.path, &c) == nil && c.URL == l.URL && c.Token != nil && c.Token.AccessToken != l.stored {
+		l.adopt(c)
+	}
+	return lock, nil
+}
+
+// store needs mu.
+func (l *login) store() error {
+	err := save(l.path, l.credentials)
+	if err == nil {
+		l.stored = l.Token.AccessToken
+	}
+	return err
 }
 
 func (l *login) GetToken(context.Context) (*transport.Token, error) {
@@ -111,21 +145,30 @@ func (l *login) SaveToken(_ context.Context, token *transport.Token) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.Token = token
-	return save(l.path, l.credentials)
+	return l.store()
 }
 
 // token returns an access token that has neither expired nor been refused.
 func (l *login) token(ctx context.Context, refused string) (string, error) {
 	l.renewing.Lock()
 	defer l.renewing.Unlock()
-	token, err := l.GetToken(ctx)
-	if token.IsExpired() || token.AccessToken == refused {
-		if token.RefreshToken == "" {
-			return "", errors.New("it has expired")
-		}
-		// A refresh token is spent once, so its answer is worth waiting for.
-		token, err = l.handler.RefreshToken(context.WithoutCancel(ctx), token.RefreshToken)
+	usable := func() bool { return !l.Token.IsExpired() && l.Token.AccessToken != refused }
+	if usable() {
+		return l.Token.AccessToken, nil
 	}
+	lock, err := l.takeTurn(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if usable() {
+		return l.Token.AccessToken, nil
+	}
+	if l.Token.RefreshToken == "" {
+		return "", errors.New("it has expired")
+	}
+	// A refresh token is spent once, so its answer is worth waiting for.
+	token, err := l.handler.RefreshToken(context.WithoutCancel(ctx), l.Token.RefreshToken)
 	if err != nil {
 		return "", err
 	}
@@ -133,11 +176,18 @@ func (l *login) token(ctx context.Context, refused string) (string, error) {
 }
 
 // want notes scopes for the next login to ask for.
-func (l *login) want(scope string) error {
+func (l *login) want(ctx context.Context, scope string) error {
+	l.renewing.Lock()
+	defer l.renewing.Unlock()
+	lock, err := l.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.Scopes = union(l.Scopes, strings.Fields(scope))
-	return save(l.path, l.credentials)
+	return l.store()
 }
 
 func union(lists ...[]string) []string {

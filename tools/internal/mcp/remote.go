@@ -100,7 +100,7 @@ func (s *signer) RoundTrip(request *http.Request) (*http.Response, error) {
 	case response.StatusCode == http.StatusUnauthorized:
 		err = &loginNeeded{s.name, "it wants other credentials (401)"}
 	case response.StatusCode == http.StatusForbidden && s.login != nil && challenge(response.Header, "error") == "insufficient_scope":
-		err = errors.Join(&loginNeeded{s.name, "the login lacks a scope (403)"}, s.login.want(challenge(response.Header, "scope")))
+		err = errors.Join(&loginNeeded{s.name, "the login lacks a scope (403)"}, s.login.want(request.Context(), challenge(response.Header, "scope")))
 	case request.Method == http.MethodPost && response.StatusCode != http.StatusNotFound:
 		exchangeOf(request.Context()).taken.Store(true)
 	}
