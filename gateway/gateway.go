@@ -79,7 +79,7 @@ func New(opts Options) *Gateway {
 	})
 	api := &openai.API{Config: opts.Config.Current, Agents: opts.Agents, Guard: g.guard}
 	g.console = (&console.Console{
-		Config: opts.Config.Current, Guard: g.guard, SignIns: signIns, Audit: opts.Audit, Sockets: g.sockets, Dismiss: g.sockets.Dismiss, Log: opts.Log,
+		Config: opts.Config.Current, Guard: g.guard, SignIns: signIns, Audit: opts.Audit, Sockets: g.sockets, Log: opts.Log,
 	}).Handler()
 	g.routes.Handle("/console/", g.console)
 	g.routes.HandleFunc("GET /{$}", g.root)

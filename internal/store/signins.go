@@ -25,7 +25,13 @@ func AddSignIn(s SignIn, now int64) Write {
 	}
 }
 
+// SignOutsTopic is signalled, with its digest, when a sign-in is ended.
+const SignOutsTopic = "sign-outs"
+
 // EndSignIn fails with ErrNotFound if it has ended already.
 func EndSignIn(digest string) Write {
-	return func(tx *Tx) error { return tx.change(ErrNotFound, `DELETE FROM sign_ins WHERE digest = $1`, digest) }
+	return func(tx *Tx) error {
+		tx.signal(SignOutsTopic, digest)
+		return tx.change(ErrNotFound, `DELETE FROM sign_ins WHERE digest = $1`, digest)
+	}
 }

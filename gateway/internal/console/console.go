@@ -19,9 +19,8 @@ type Console struct {
 	Guard   *access.Guard
 	SignIns signin.Book
 	Audit   *audit.Trail
-	// Sockets serves the protocol, and Dismiss closes the connections of a pass.
+	// Sockets serves the protocol.
 	Sockets http.Handler
-	Dismiss func(signin.Pass)
 	Log     *slog.Logger
 }
 

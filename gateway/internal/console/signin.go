@@ -61,7 +61,6 @@ func (c *Console) signOut(w http.ResponseWriter, r *http.Request) {
 		c.storageFailed(w, err)
 		return
 	}
-	c.Dismiss(pass)
 	signin.SetCookie(w, r, signin.Pass{})
 	w.WriteHeader(http.StatusNoContent)
 }

@@ -39,6 +39,9 @@ type Pass struct{ Cookie, Token string }
 
 func (p Pass) secret() string { return "pass " + p.Cookie + " " + p.Token }
 
+// Digest is the name that the database has for a pass.
+func (p Pass) Digest() string { return digest(p.secret()) }
+
 func linkSecret(link string) string { return "link " + link }
 
 // Book keeps the sign-ins. Each lasts only as long as its key is in the config.
@@ -81,7 +84,7 @@ func (b Book) Key(ctx context.Context, pass Pass) (string, error) {
 
 // End signs a browser out, if it is signed in.
 func (b Book) End(ctx context.Context, pass Pass) error {
-	if err := b.DB.Commit(ctx, store.EndSignIn(digest(pass.secret()))); !errors.Is(err, store.ErrNotFound) {
+	if err := b.DB.Commit(ctx, store.EndSignIn(pass.Digest())); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	return nil

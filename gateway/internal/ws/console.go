@@ -36,13 +36,13 @@ func (c *client) usePass(token string) *protocol.Error {
 	return nil
 }
 
-// Dismiss closes the connections of a browser that has signed out.
-func (s *Server) Dismiss(pass signin.Pass) {
+// dismiss closes the connections of a browser that has signed out, at any replica.
+func (s *Server) dismiss(digest string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, a := range s.audiences {
 		a.each(func(c *client) {
-			if c.pass == pass && pass.Token != "" {
+			if c.pass.Token != "" && c.pass.Digest() == digest {
 				c.socket.close(websocket.ClosePolicyViolation, "signed out")
 			}
 		})

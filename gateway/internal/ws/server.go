@@ -80,6 +80,7 @@ func NewServer(parts Parts) *Server {
 		}
 	})
 	s.life, s.end = context.WithCancel(context.Background())
+	context.AfterFunc(s.life, s.DB.Listen(store.SignOutsTopic, s.dismiss))
 	return s
 }
 
