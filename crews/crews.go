@@ -29,7 +29,7 @@ type Options struct {
 	Config *configs.Live
 	// Edit is what Config was opened with.
 	Edit configs.Options
-	// DB is needed only for Usage.
+	// DB is needed only for Usage, and to reach other replicas.
 	DB  *store.DB
 	Log *slog.Logger
 }

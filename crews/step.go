@@ -120,6 +120,9 @@ func (c *Crew) finish(ctx context.Context, s step) error {
 		}
 		return errors.Join(err, os.Remove(pending))
 	}
+	if c.opts.DB != nil {
+		c.opts.DB.ReloadPeers(ctx)
+	}
 	if err := c.complete(c.opts.Config.Current(), s); err != nil {
 		return fmt.Errorf("the config is changed, but not yet all of the files, which is tried again at the next change or start: %w", err)
 	}

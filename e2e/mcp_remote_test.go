@@ -20,6 +20,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/crewgate/crewgate/internal/testkit/mcppeer"
+	"github.com/crewgate/crewgate/internal/testkit/rig"
 )
 
 // remotePeer serves a handler that learns its own URL, until after the test's gateway has stopped.
@@ -176,15 +177,8 @@ func (a *authority) revoke() {
 	a.revoked = true
 }
 
-func TestAnMCPLoginIsKeptPrivatelyAndRenewed(t *testing.T) {
-	t.Parallel()
-	var a authority
-	address := remotePeer(t, a.routes)
-	g, c := obedient(t, allowPeer)
-	g.Run("mcp", "add", "peer", address+"/mcp")
-	refused, _ := g.Try("mcp", "tools")
-	wantIn(t, refused, "crewgate mcp login peer")
-
+// logIn plays the person at `mcp login peer`.
+func logIn(t *testing.T, g *rig.Gateway, address string) {
 	login := g.Command("mcp", "login", "peer")
 	prompt, _ := login.StderrPipe()
 	if err := login.Start(); err != nil {
@@ -199,6 +193,18 @@ func TestAnMCPLoginIsKeptPrivatelyAndRenewed(t *testing.T) {
 	if err := login.Wait(); err != nil {
 		t.Fatal(err, said)
 	}
+}
+
+func TestAnMCPLoginIsKeptPrivatelyAndRenewed(t *testing.T) {
+	t.Parallel()
+	var a authority
+	address := remotePeer(t, a.routes)
+	g, c := obedient(t, allowPeer)
+	g.Run("mcp", "add", "peer", address+"/mcp")
+	refused, _ := g.Try("mcp", "tools")
+	wantIn(t, refused, "crewgate mcp login peer")
+
+	logIn(t, g, address)
 	stored := filepath.Join(g.Home, "mcp", "peer.oauth.json")
 	if info, err := os.Stat(stored); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the login is stored as %v, %v", info, err)

@@ -188,9 +188,8 @@ func aBudgetHoldsAcrossReplicas(t *testing.T) {
 	if n := len(a.Model.Requests()); n != 1 {
 		t.Errorf("%d calls were sent, want the one that used the budget up", n)
 	}
-	// The command tells one replica, and the other hears of it.
 	a.Run("config", "set", "security.budgets.daily.tokens", "1000000")
-	rig.Eventually(t, "the other replica has the new budget", func() bool { return clients[1].Wait(clients[1].Send("1", "more")).Status == "ok" })
+	clients[1].Ask("1", "more")
 }
 
 func eachSlotRunsOnOneReplica(t *testing.T) {

@@ -102,7 +102,7 @@ func New(opts Options) *Gateway {
 	g.routes.HandleFunc("GET /api/workspaces/{id}", controls.Workspace)
 	g.routes.HandleFunc("PATCH /api/workspaces/{id}", controls.PatchWorkspace)
 	g.risk = &riskapi.API{
-		Config: opts.Config, Edit: opts.Edit, Door: opts.Door, Consult: opts.Agents.Consult, Approvals: opts.Approvals, Audit: opts.Audit, Guard: g.guard, Log: opts.Log,
+		Config: opts.Config, Edit: opts.Edit, DB: opts.DB, Door: opts.Door, Consult: opts.Agents.Consult, Approvals: opts.Approvals, Audit: opts.Audit, Guard: g.guard, Log: opts.Log,
 	}
 	g.risk.Register(g.routes)
 	return g

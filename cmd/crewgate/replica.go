@@ -22,7 +22,6 @@ const (
 	maxReplicas = 64
 	// rejoinPause is between attempts to reach a database that was lost.
 	rejoinPause = 500 * time.Millisecond
-	reloadTopic = "reload"
 )
 
 var errLost = errors.New("the connection to PostgreSQL was lost")

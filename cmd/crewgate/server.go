@@ -170,9 +170,9 @@ func (s *server) serve(ctx context.Context) error {
 			s.reconfigured(ctx, state)
 			s.syncCrew(ctx)
 			// On a network's file system, a change is heard only where it was made.
-			s.db.Spread(reloadTopic, "")
+			s.db.ReloadPeers(ctx)
 		}
-		deafen := s.db.Handle(reloadTopic, func(context.Context, string) { s.live.Reload() })
+		deafen := store.Answer(s.db, store.ReloadTopic, func(context.Context, struct{}) bool { return s.live.Reload().Stale })
 		s.onClose(func() error {
 			deafen()
 			return nil

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"time"
 )
 
 // question is a call to the other replicas. Each sends its answer to the Reply topic of From.
@@ -43,6 +44,16 @@ func Ask[A, Q any](ctx context.Context, db *DB, topic string, body Q) (answers [
 		}
 	}
 	return answers
+}
+
+// ReloadTopic asks a replica to read the config again.
+const ReloadTopic = "reload"
+
+// ReloadPeers returns once the other replicas have read the config again. One that is frozen gets a second.
+func (db *DB) ReloadPeers(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	Ask[bool](ctx, db, ReloadTopic, struct{}{})
 }
 
 // Answer serves the other replicas' questions on a topic, each on its own goroutine, until stop has returned.

@@ -152,6 +152,7 @@ func (m *Manager) try(ctx context.Context, p configs.Proposal, check Check) (fau
 	if m.opts.Config.Reload().Stale {
 		return []string{"the saved config has errors"}
 	}
+	m.opts.DB.ReloadPeers(ctx)
 	trial, cancel := context.WithTimeout(m.life, trialTime)
 	defer cancel()
 	if faults = check(trial); m.life.Err() != nil {
@@ -169,6 +170,7 @@ func (m *Manager) undo(ctx context.Context, by audit.Record, p configs.Proposal,
 		return fmt.Errorf("the change failed (%s), and cannot be rolled back: %w; look at %s", why, err, p.From.Path)
 	}
 	m.opts.Config.Reload()
+	m.opts.DB.ReloadPeers(ctx)
 	m.recordRollback(ctx, by, p.Changed, why)
 	return &UndoneError{faults}
 }

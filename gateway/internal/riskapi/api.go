@@ -35,6 +35,7 @@ type API struct {
 	Config *configs.Live
 	// Edit says where the config's files are.
 	Edit      configs.Options
+	DB        *store.DB
 	Door      *tools.Door
 	Consult   tools.Consult
 	Approvals *approvals.Desk

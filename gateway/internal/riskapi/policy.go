@@ -54,6 +54,7 @@ func (a *API) setPolicy(r *http.Request, who security.Principal) (any, error) {
 	if a.Config.Reload().Stale {
 		return nil, &problem{http.StatusConflict, "config_invalid", "the policy is saved, and not in force while the config has other errors; `crewgate config check` lists them"}
 	}
+	a.DB.ReloadPeers(r.Context())
 	a.Log.Info("the risk policy was replaced", "by", who.User)
 	return done{OK: true, Policy: &a.Config.Current().Security.Risk.Policy}, nil
 }

@@ -78,6 +78,7 @@ func connectModel(ctx context.Context, c *call, p modelParams) (any, error) {
 	}
 	_, err = configs.Edit(ctx, c.Edit, setup.Changes()...)
 	c.Config.Reload()
+	c.DB.ReloadPeers(ctx)
 	return struct {
 		Model string `json:"model"`
 	}{setup.Ref}, err

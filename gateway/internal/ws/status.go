@@ -224,8 +224,9 @@ func listBudgets(ctx context.Context, c *call, _ struct{}) (any, error) {
 	}{caps}, err
 }
 
-func reloadConfig(_ context.Context, c *call, _ struct{}) (any, error) {
+func reloadConfig(ctx context.Context, c *call, _ struct{}) (any, error) {
 	state := c.Config.Reload()
+	c.DB.ReloadPeers(ctx)
 	reloaded := protocol.Reloaded{OK: !state.Stale, Issues: []string{}}
 	for _, issue := range state.Issues {
 		reloaded.Issues = append(reloaded.Issues, issue.String())
