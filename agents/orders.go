@@ -46,7 +46,8 @@ func (o *orders) take() (waiting []store.Order) {
 func (s *Service) joinReplicas(ctx, serving context.Context, paused bool) error {
 	queue := &orders{arrived: make(chan struct{}, 1)}
 	s.partings = append(s.partings, s.db.Listen(store.OrdersTopic, queue.add))
-	s.workers.Go(func() { s.obey(serving, queue) })
+	// A stop must still reach the runs that go on during Close.
+	s.obeying.Go(func() { s.obey(s.life, queue) })
 	if s.hearPeers(); paused {
 		return nil
 	}
@@ -130,7 +131,7 @@ func (s *Service) stopSoon(keys []store.RunKey) {
 		return
 	}
 	session := s.open[keys[i]].address.key
-	s.workers.Go(func() {
+	s.obeying.Go(func() {
 		l, release := s.hold(session)
 		defer release()
 		if _, err := s.stopHere(s.life, l, func(r *run) bool { return slices.Contains(keys, r.key) }); err != nil && s.life.Err() == nil {

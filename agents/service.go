@@ -100,6 +100,7 @@ type Service struct {
 	stopScheduling context.CancelFunc
 
 	receipts receipts
+	obeying  sync.WaitGroup
 	// partings end what hears the other replicas.
 	partings []func()
 
@@ -154,6 +155,7 @@ func (s *Service) Close(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { s.end(errShutdown) })()
 	s.workers.Wait()
 	s.end(errShutdown)
+	s.obeying.Wait()
 	for _, part := range s.partings {
 		part()
 	}

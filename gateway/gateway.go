@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -65,6 +66,7 @@ type Gateway struct {
 	risk    *riskapi.API
 	routes  *http.ServeMux
 	started time.Time
+	deaf    atomic.Bool
 }
 
 // New returns a Gateway, which the caller must Close.
@@ -161,8 +163,12 @@ func (g *Gateway) Reconfigured() {
 	g.chats.Sync()
 }
 
-// Deafen takes no more messages from chat services, which then keep them for the next start.
-func (g *Gateway) Deafen() { g.chats.Deafen() }
+// Deafen takes no more messages from chat services, which then keep them for the next start,
+// and tells a proxy to send its clients elsewhere.
+func (g *Gateway) Deafen() {
+	g.deaf.Store(true)
+	g.chats.Deafen()
+}
 
 // Close ends the WebSocket connections, which http.Server.Shutdown leaves open.
 func (g *Gateway) Close() {
@@ -184,6 +190,9 @@ func (g *Gateway) ready(w http.ResponseWriter, _ *http.Request) {
 	status, failing := http.StatusOK, []string{}
 	if g.opts.Storage() != nil {
 		status, failing = http.StatusServiceUnavailable, append(failing, "database")
+	}
+	if g.deaf.Load() {
+		status, failing = http.StatusServiceUnavailable, append(failing, "stopping")
 	}
 	reply.JSON(w, status, struct {
 		Ready    bool     `json:"ready"`
