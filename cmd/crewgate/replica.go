@@ -104,6 +104,7 @@ func (s *server) rejoin(ctx context.Context, opts serverOptions) (*server, error
 	s.log.Error("this replica has let go of its work, and refuses clients until the database is back", "error", s.db.Confirm(ctx))
 	host, _, _ := net.SplitHostPort(s.address)
 	opts.address = net.JoinHostPort(host, strconv.Itoa(s.listener.Addr().(*net.TCPAddr).Port))
+	opts.url = s.url
 	now, cancel := context.WithCancel(ctx)
 	cancel()
 	if err := s.close(now); err != nil {

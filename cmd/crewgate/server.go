@@ -50,6 +50,8 @@ type serverOptions struct {
 	paused bool
 	// database replaces the state folder's.
 	database string
+	// url is that of the PostgreSQL database, as the config had it at the program's start.
+	url string
 	// updater is nil if the program is not to replace itself.
 	updater *update.Updater
 }
@@ -57,8 +59,6 @@ type serverOptions struct {
 // server is a whole gateway: the one place where the parts are wired together.
 type server struct {
 	serverOptions
-	// url is that of the PostgreSQL database, as the config had it at the start.
-	url     string
 	live    *configs.Live
 	db      *store.DB
 	trail   *audit.Trail

@@ -21,7 +21,7 @@ func (s *server) lockState(ctx context.Context) error {
 	if s.database != "" || s.updater != nil && s.updater.UnderWay() {
 		patience = updatePatience
 	}
-	if s.database == "" {
+	if s.database == "" && s.url == "" {
 		s.url = storageURL(s.config)
 	}
 	lock, err := takeState(ctx, home, patience, s.url != "")
