@@ -29,6 +29,7 @@ type Nodes struct {
 	links map[string]*Node
 	// arrival is closed when a node connects.
 	arrival chan struct{}
+	lostAt  time.Time
 }
 
 // Offer is a node's end of a link: it serves r until the link or ctx ends.
@@ -83,8 +84,16 @@ func (n *Nodes) Serve(node Node, link io.ReadWriteCloser) error {
 	defer n.mu.Unlock()
 	if n.links[node.ID] == &node {
 		delete(n.links, node.ID)
+		n.lostAt = time.Now()
 	}
 	return nil
+}
+
+// LostAt is when a node's link last ended, if one has.
+func (n *Nodes) LostAt() time.Time {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.lostAt
 }
 
 // List returns the connected nodes, by name.

@@ -21,7 +21,7 @@ import (
 
 const (
 	subjectBytes = 300
-	// nodesReturn is how long after a start a call waits for its node to dial again.
+	// nodesReturn is how long after a start, or the end of a replica, a call waits for its node to dial again.
 	nodesReturn = 8 * time.Second
 )
 
@@ -105,8 +105,8 @@ func (d *Door) decide(ctx context.Context, inv *invocation) (j Judged, err error
 	}
 	inv.door, inv.jobs, inv.network = d, d.jobs, d.network
 	req, flaw := d.examine(ctx, inv)
-	if flaw != nil && inv.site.Host == security.OnNode && inv.place == nil && time.Since(d.since) < nodesReturn {
-		waiting, cancel := context.WithDeadline(ctx, d.since.Add(nodesReturn))
+	if flaw != nil && inv.site.Host == security.OnNode && inv.place == nil && time.Now().Before(d.nodesDue()) {
+		waiting, cancel := context.WithDeadline(ctx, d.nodesDue())
 		d.places.nodes.Await(waiting, inv.site.Node)
 		cancel()
 		req, flaw = d.examine(ctx, inv)
@@ -134,6 +134,14 @@ func (d *Door) decide(ctx context.Context, inv *invocation) (j Judged, err error
 	}
 	inv.decision = j.Decision
 	return j, err
+}
+
+// nodesDue is until when a node that is not connected may only be on its way.
+func (d *Door) nodesDue() time.Time {
+	if lost := d.places.nodes.LostAt(); d.parts.DB.Shared() && lost.After(d.since) {
+		return lost.Add(nodesReturn)
+	}
+	return d.since.Add(nodesReturn)
 }
 
 // refuse tells the model why, and what is left for it to do.
