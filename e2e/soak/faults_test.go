@@ -7,7 +7,6 @@ import (
 	"database/sql"
 	"fmt"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -85,7 +84,8 @@ func TestAFailingPostgreSQLGivesRefusalsAndNoFalseAcknowledgement(t *testing.T) 
 			free := disk.fill(server.PID())
 			return func() {
 				// A server that cannot write its log goes down, and an operator starts it again.
-				if free(); strings.Contains(server.Log(), "PANIC") {
+				// What it says of that may not fit on the disk either.
+				if free(); !server.Answers() {
 					server.Crash()
 					server.Resume()
 				}

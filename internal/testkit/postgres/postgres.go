@@ -90,12 +90,15 @@ func (s *Server) Resume() {
 	s.process = s.command("postgres", "-D", "data", "-k", s.Folder, "-c", "listen_addresses=", "-c", "shared_buffers=32MB")
 	s.process.Stderr = log
 	s.check(s.process.Start())
-	for deadline := time.Now().Add(time.Minute); s.admin("SELECT 1") != nil; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !s.Answers(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			s.tb.Fatalf("PostgreSQL did not start:\n%s", s.Log())
+			s.tb.Fatalf("PostgreSQL did not start:\n%s", s.log())
 		}
 	}
 }
+
+// Answers reports whether the server is up.
+func (s *Server) Answers() bool { return s.admin("SELECT 1") == nil }
 
 // Crash ends the server at once, so that it must recover from its log.
 func (s *Server) Crash() {
@@ -125,8 +128,7 @@ func (s *Server) admin(statement string) error {
 	return err
 }
 
-// Log returns what the server has logged.
-func (s *Server) Log() string {
+func (s *Server) log() string {
 	text, _ := os.ReadFile(filepath.Join(s.Folder, "log"))
 	return string(text)
 }
