@@ -1,11 +1,8 @@
 package agents
 
 import (
-	"cmp"
 	"context"
 	"os"
-
-	"github.com/google/uuid"
 
 	"github.com/crewgate/crewgate/agents/internal/prompt"
 	"github.com/crewgate/crewgate/internal/store"
@@ -39,31 +36,6 @@ func (s *settings) ensureFolders(c tools.Caller) error {
 		return err
 	}
 	return os.MkdirAll(c.Workdir, 0o700)
-}
-
-// Invoke makes one tool call for a person, with no model, under a session's rules.
-// It waits for an approval if one is needed. Nothing is journalled or resumed.
-func (s *Service) Invoke(ctx context.Context, who security.Principal, ref SessionRef, tool, args string) (tools.Result, error) {
-	cfg := s.settings()
-	session, err := s.ensure(ctx, who, ref)
-	if err != nil {
-		return tools.Result{}, err
-	}
-	caller := cfg.callerIn(session, who)
-	caller.OverHTTP = true
-	if err := cmp.Or(cfg.admitsKey(session.AgentID, who), cfg.ensureFolders(caller)); err != nil {
-		return tools.Result{}, err
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(s.life, func() { cancel(errShutdown) })()
-	if !s.enlist() {
-		return tools.Result{}, refuse(ErrBusy, "%v", errShutdown)
-	}
-	defer s.workers.Done()
-	id := "invoke-" + uuid.NewString()
-	ctx = invoker{s, session, newRun(id, session, request{Sender: who})}.into(ctx)
-	return s.door.Call(ctx, tools.Call{Caller: caller, RunID: id, ID: id, Name: tool, Args: args, Consult: s.Consult}), nil
 }
 
 // enlist makes Close wait for the caller, unless the service is already closing.

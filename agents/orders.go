@@ -97,10 +97,15 @@ func (s *Service) carryOut(ctx context.Context, order store.Order) error {
 	var stopped []store.RunKey
 	for _, key := range order.Runs {
 		row, err := s.db.Run(ctx, key)
-		if err != nil {
-			return err
+		var r *run
+		if err == nil {
+			r, err = s.runOf(ctx, row)
 		}
-		r, err := s.runOf(ctx, row)
+		if errors.Is(err, store.ErrNotFound) || errors.Is(err, errDamagedRun) {
+			// Trying again cannot help, and would hold up every other session's orders.
+			s.log.Error("a run is passed over", "error", err)
+			continue
+		}
 		if err != nil {
 			return err
 		}
@@ -111,6 +116,9 @@ func (s *Service) carryOut(ctx context.Context, order store.Order) error {
 			stopped = append(stopped, key)
 		}
 		s.receipts.await(key)
+	}
+	if len(runs) == 0 {
+		return nil
 	}
 	if order.Inherited {
 		s.log.Info("resuming", "session", runs[0].address.key, "runs", len(runs))

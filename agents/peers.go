@@ -55,6 +55,7 @@ func (s *Service) hearPeers() {
 			s.stopProcessesHere(ids)
 			return true
 		}),
+		store.Undertake(s.db, invokeTopic, s.invokeForPeer),
 		s.db.Handle(forgetTopic, func(ctx context.Context, id string) { s.logFailure(ctx, s.forgetHere(ctx, id)) }),
 		s.db.Handle(unindexTopic, func(ctx context.Context, id string) { s.logFailure(ctx, s.memory.Forget(ctx, id)) }),
 	)

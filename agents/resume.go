@@ -41,6 +41,8 @@ func (s *Service) resume(ctx context.Context) error {
 	return nil
 }
 
+var errDamagedRun = errors.New("its stored request is damaged")
+
 // runOf returns an open run as one that may have begun elsewhere.
 func (s *Service) runOf(ctx context.Context, row store.Run) (*run, error) {
 	session, err := s.db.SessionByID(ctx, row.SessionID)
@@ -56,7 +58,7 @@ func (s *Service) runOf(ctx context.Context, row store.Run) (*run, error) {
 		acceptedAt: time.UnixMilli(row.AcceptedAt), inherited: &row, done: make(chan struct{}),
 	}
 	if err := json.Unmarshal(row.Request, &r.request); err != nil {
-		return nil, fmt.Errorf("run %q: %w", row.Key, err)
+		return nil, fmt.Errorf("run %q: %w: %w", row.Key, errDamagedRun, err)
 	}
 	return r, nil
 }

@@ -16,7 +16,7 @@ func TestAReplicaLeaves(t *testing.T) {
 	t.Parallel()
 	together(t, map[string]func(*testing.T){
 		"unready": aReplicaThatIsStoppingIsNotReady, "stop": aStopReachesAReplicaThatIsStopping,
-		"node": aCallWaitsForItsNodeToDialAnotherReplica, "rejoin": aReplicaRejoinsTheDatabaseThatItLeft,
+		"node": aCallWaitsForItsNodeToDialAnotherReplica, "rejoin": aReplicaRejoinsTheDatabaseThatItLeft, "damaged": aDamagedRunHoldsUpNoOther,
 	})
 }
 
@@ -73,4 +73,14 @@ func aReplicaRejoinsTheDatabaseThatItLeft(t *testing.T) {
 	if len(g.Owner().History("main")) == 0 {
 		t.Error("it went to the database that storage.url names for its next start")
 	}
+}
+
+func aDamagedRunHoldsUpNoOther(t *testing.T) {
+	a, b := twoReplicas(t, "", func(r fakemodel.Request) fakemodel.Reply { return fakemodel.Reply{Text: "fine", Hang: heard(r) == "hang"} })
+	a.Owner().Send("damaged", "hang")
+	awaitRequests(t, a, 1)
+	tamper(t, a, `UPDATE runs SET request = '{'`)
+	a.Kill()
+	rig.Eventually(t, "it is reported", func() bool { return strings.Contains(b.Log(), "its stored request is damaged") })
+	wantIn(t, b.Owner().Ask("main", "hello"), "fine")
 }

@@ -72,6 +72,11 @@ func Answer[A, Q any](db *DB, topic string, answer func(context.Context, Q) A) (
 
 // Handle is Listen for a listener that blocks, and needs no order. stop ends its calls' context, and waits for them.
 func (db *DB) Handle(topic string, handle func(ctx context.Context, payload string)) (stop func()) {
+	return db.handleInTwo(topic, func(ctx context.Context, payload string) func() { return func() { handle(ctx, payload) } })
+}
+
+// handleInTwo calls begin in the order of the signals, and what that returns on its own goroutine.
+func (db *DB) handleInTwo(topic string, begin func(ctx context.Context, payload string) (rest func())) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var mu sync.Mutex
 	var calls sync.WaitGroup
@@ -79,7 +84,7 @@ func (db *DB) Handle(topic string, handle func(ctx context.Context, payload stri
 		mu.Lock()
 		defer mu.Unlock()
 		if ctx.Err() == nil {
-			calls.Go(func() { handle(ctx, payload) })
+			calls.Go(begin(ctx, payload))
 		}
 	})
 	return func() {

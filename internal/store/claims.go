@@ -50,6 +50,29 @@ func (db *DB) Claim(ctx context.Context, name string) (bool, error) {
 	return err == nil, err
 }
 
+// HolderOf returns the other replica that has a session, if there is one. If not, this one has it now.
+func (db *DB) HolderOf(ctx context.Context, sessionID string) (holder int32, other bool, err error) {
+	if db.replica == nil {
+		return 0, false, nil
+	}
+	me := db.replica.id
+	holders, err := all[count](ctx, db, `SELECT replica FROM claims WHERE name = $2 AND NOT (`+abandoned+`)`, me, sessionID)
+	if err != nil {
+		return 0, false, err
+	}
+	if len(holders) > 0 {
+		return int32(holders[0]), int32(holders[0]) != me, nil
+	}
+	err = db.Commit(ctx, func(tx *Tx) error {
+		// Runs that a lost replica has left come with the session.
+		_, err := tx.adopt(sessionID)
+		return errors.Join(err,
+			tx.run(`INSERT INTO claims (replica, name) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET replica = $1 WHERE `+abandoned, me, sessionID),
+			tx.scan([]any{&holder}, `SELECT replica FROM claims WHERE name = $1`, sessionID))
+	})
+	return holder, err == nil && holder != me, err
+}
+
 // Dispatch follows AcceptRun, and orders the session's replica to queue the run.
 // A session that has none goes to this one, or with spread to any.
 func Dispatch(key RunKey, sessionID string, spread bool) Write {

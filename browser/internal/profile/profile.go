@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/google/renameio/v2"
 	"github.com/mxschmitt/playwright-go"
 
 	"github.com/crewgate/crewgate/browser/internal/socks"
@@ -132,16 +133,11 @@ func (p *Profile) Save() error {
 	if err := os.MkdirAll(filepath.Dir(p.file), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.OpenFile(p.file+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	if err := renameio.WriteFile(p.file, data, 0o600, renameio.WithTempDir(filepath.Dir(p.file))); err != nil {
 		return err
 	}
 	p.saved = data
-	return os.Rename(draft.Name(), p.file)
+	return nil
 }
 
 // Close cuts the profile's connections and closes its tabs, which fails a call in progress.
