@@ -76,7 +76,9 @@ func aReplicaRejoinsTheDatabaseThatItLeft(t *testing.T) {
 }
 
 func aDamagedRunHoldsUpNoOther(t *testing.T) {
-	a, b := twoReplicas(t, "", func(r fakemodel.Request) fakemodel.Reply { return fakemodel.Reply{Text: "fine", Hang: heard(r) == "hang"} })
+	a, b := twoReplicas(t, "", func(r fakemodel.Request) fakemodel.Reply {
+		return fakemodel.Reply{Text: "fine", Hang: heard(r) == "hang"}
+	})
 	a.Owner().Send("damaged", "hang")
 	awaitRequests(t, a, 1)
 	tamper(t, a, `UPDATE runs SET request = '{'`)
