@@ -42,6 +42,12 @@ func newCollector(t *testing.T) *collector {
 	return c
 }
 
+func (c *collector) received() (spans []*otlp.Span, raw string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.spans, c.raw
+}
+
 func (c *collector) config(enabled bool) string {
 	return fmt.Sprintf("diagnostics: {otel: {enabled: %t, endpoint: %q, headers: {X-Team: blue}}}\n", enabled, c.URL+"/")
 }
@@ -68,8 +74,9 @@ func TestATurnIsOneTraceThatHoldsNoText(t *testing.T) {
 	g.Stop()
 
 	var seen []string
-	turn := c.spans[len(c.spans)-1]
-	for _, span := range c.spans {
+	spans, raw := c.received()
+	turn := spans[len(spans)-1]
+	for _, span := range spans {
 		seen = append(seen, fmt.Sprint(span.Name, " ", attributeOf(span, "crewgate.outcome"), " ", span.Status.GetCode() == otlp.Status_STATUS_CODE_ERROR))
 		if span != turn && (!bytes.Equal(span.TraceId, turn.TraceId) || !bytes.Equal(span.ParentSpanId, turn.SpanId) ||
 			span.StartTimeUnixNano < turn.StartTimeUnixNano || span.EndTimeUnixNano > turn.EndTimeUnixNano) {
@@ -86,10 +93,10 @@ func TestATurnIsOneTraceThatHoldsNoText(t *testing.T) {
 	if slices.Sort(seen); !slices.Equal(seen, slices.Sorted(slices.Values(want))) {
 		t.Errorf("spans:\n%s", strings.Join(seen, "\n"))
 	}
-	wantIn(t, attributeOf(c.spans[0], "gen_ai.usage.input_tokens"), "int_value:")
-	wantIn(t, attributeOf(c.spans[0], "crewgate.cost_usd"), "double_value:0.0")
-	wantIn(t, c.raw, "service.name", "tool.safety")
-	if strings.Contains(c.raw, "private-") {
+	wantIn(t, attributeOf(spans[0], "gen_ai.usage.input_tokens"), "int_value:")
+	wantIn(t, attributeOf(spans[0], "crewgate.cost_usd"), "double_value:0.0")
+	wantIn(t, raw, "service.name", "tool.safety")
+	if strings.Contains(raw, "private-") {
 		t.Error("the spans hold text of the conversation")
 	}
 }
@@ -109,8 +116,9 @@ func TestSpansGoOnlyWhereAndWhileTheConfigSays(t *testing.T) {
 			return strings.Contains(text, fmt.Sprintf(`crewgate_turn_seconds_count{agent="main",outcome="ok"} %d`, i+2))
 		})
 	}
-	if g.Stop(); len(c.spans) != 2 {
-		t.Errorf("got %d spans, want those of one turn", len(c.spans))
+	g.Stop()
+	if spans, _ := c.received(); len(spans) != 2 {
+		t.Errorf("got %d spans, want those of one turn", len(spans))
 	}
 }
 
