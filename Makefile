@@ -35,8 +35,9 @@ run: build
 	@bin/crewgate init --no-prompt
 	@exec bin/crewgate gateway --link
 
+# Many tests wait on other processes, so more run at once than a small machine has cores.
 test:
-	go test -race -timeout 30m ./...
+	go test -race -parallel 4 -timeout 30m ./...
 	CGO_ENABLED=0 go test ./security/scan
 
 # The end-to-end tests, with each gateway on a PostgreSQL server of its own.

@@ -11,6 +11,7 @@ import (
 )
 
 func TestImportAfterInitBringsMemoryAndBindingsAlong(t *testing.T) {
+	t.Parallel()
 	o := newOldHome(t, "DOCKER_HOST=unix://"+filepath.Join(t.TempDir(), "none"))
 	o.configure(fakemodel.Chat, `agents: {list: [{id: "main"}, {id: "public"}]}, bindings: [
 		{agentId: "public", match: {channel: "telegram"}}, {agentId: "public", match: {channel: "feishu", accountId: "main-bot"}}]`)
@@ -37,6 +38,7 @@ func TestImportAfterInitBringsMemoryAndBindingsAlong(t *testing.T) {
 }
 
 func TestAnImportedWorkspaceFollowsItsStateFolder(t *testing.T) {
+	t.Parallel()
 	o := newOldHome(t)
 	o.configure(fakemodel.Chat, `agents: {defaults: {workspace: "~/.openclaw/workspace"}}`)
 	o.write("workspace/MEMORY.md", "pelicans")
@@ -49,6 +51,7 @@ func TestAnImportedWorkspaceFollowsItsStateFolder(t *testing.T) {
 }
 
 func TestAConversationThatRetentionWouldRemoveCanBeImportedLater(t *testing.T) {
+	t.Parallel()
 	o := newOldHome(t)
 	o.configure(fakemodel.Chat, "")
 	o.write("agents/main/sessions/old.jsonl", `{"type":"message","id":"a","message":{"role":"user","content":"pelicans"}}`)

@@ -78,6 +78,7 @@ func leavesOf(value any, path string) (keys []string) {
 }
 
 func TestEveryOpenClawConfigImportsWithAVerdictForEachKey(t *testing.T) {
+	t.Parallel()
 	valid := 0
 	eachOpenClawConfig(t, func(t *testing.T, _, text string) {
 		o := newOldHome(t, variablesOf(text)...)
@@ -119,6 +120,7 @@ func sealed(dir string, args ...string) *exec.Cmd {
 }
 
 func TestGatewayRunsEveryOpenClawConfigAsItIs(t *testing.T) {
+	t.Parallel()
 	if output, err := sealed(t.TempDir(), "/bin/true").CombinedOutput(); err != nil {
 		testkit.Missing(t, fmt.Sprintf("this test needs Linux with user namespaces, unshare and ip: %v: %s", err, output))
 	}
@@ -131,7 +133,7 @@ func TestGatewayRunsEveryOpenClawConfigAsItIs(t *testing.T) {
 		}
 		var log strings.Builder
 		gateway := sealed(home, binary, "gateway", "--config", config)
-		gateway.Env, gateway.Stderr = append(variablesOf(text), "HOME="+home, "PATH="+os.Getenv("PATH"), "DOCKER_HOST=unix://"+home+"/none"), &log
+		gateway.Env, gateway.Stderr = append(variablesOf(text), "HOME="+home, "PATH="+os.Getenv("PATH"), "DOCKER_HOST=unix://"+home+"/none", "GORACE=atexit_sleep_ms=0"), &log
 		stdout, _ := gateway.StdoutPipe()
 		if err := gateway.Start(); err != nil {
 			t.Fatal(err)
@@ -156,6 +158,7 @@ func TestGatewayRunsEveryOpenClawConfigAsItIs(t *testing.T) {
 }
 
 func TestFeaturesThatWeLackDisableOnlyThemselves(t *testing.T) {
+	t.Parallel()
 	o := newOldHome(t)
 	o.configure("chat", `channels: {whatsapp: {allowFrom: ["+15550100"]}}, plugins: {entries: {voice: {enabled: true}}},
 		tools: {web: {search: {provider: "perplexity"}}}, models: {providers: {aws: {api: "bedrock-converse-stream", baseUrl: "https://example.com"}}}`)

@@ -31,6 +31,7 @@ func tangledSession() oldSession {
 }
 
 func TestImportedConversationGoesOnWithEveryProvider(t *testing.T) {
+	t.Parallel()
 	for layout, save := range layouts() {
 		for _, wire := range fakemodel.Wires() {
 			t.Run(layout+"/"+string(wire), func(t *testing.T) {
@@ -58,6 +59,7 @@ func TestImportedConversationGoesOnWithEveryProvider(t *testing.T) {
 }
 
 func TestImportFollowsResetsAndRewinds(t *testing.T) {
+	t.Parallel()
 	for layout, save := range layouts() {
 		t.Run(layout, func(t *testing.T) {
 			o := newOldHome(t)
@@ -80,6 +82,7 @@ func TestImportFollowsResetsAndRewinds(t *testing.T) {
 }
 
 func TestTranscriptsFromBeforeARolloverStaySearchable(t *testing.T) {
+	t.Parallel()
 	o := newOldHome(t)
 	o.configure(fakemodel.Chat, "")
 	o.storeSessions(oldSession{key: "agent:main:main", events: oldExchange("today")}, oldSession{before: "agent:main:main", events: oldExchange("yesterday")})
@@ -106,6 +109,7 @@ func (b bot) hears(person string) string {
 }
 
 func TestImportedChatsGoOnWithTheirOwnPeople(t *testing.T) {
+	t.Parallel()
 	for name, start := range chatServices() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -131,6 +135,7 @@ func TestImportedChatsGoOnWithTheirOwnPeople(t *testing.T) {
 }
 
 func TestSharedMainSessionIsOnlyEverAnOwners(t *testing.T) {
+	t.Parallel()
 	o, service := newOldHome(t), faketelegram.New(t)
 	me, other := service.Person(1), service.Person(2)
 	o.configure(fakemodel.Chat, `channels: {telegram: {`+service.Settings()+`}}`)
@@ -146,6 +151,7 @@ func TestSharedMainSessionIsOnlyEverAnOwners(t *testing.T) {
 }
 
 func TestImportMovesAChatWhenItsPersonBecomesAnOwner(t *testing.T) {
+	t.Parallel()
 	o := newOldHome(t)
 	o.configure(fakemodel.Chat, `session: {dmScope: "per-peer", identityLinks: {ann: ["slack:U7"]}}`)
 	o.fileSessions(
@@ -160,6 +166,7 @@ func TestImportMovesAChatWhenItsPersonBecomesAnOwner(t *testing.T) {
 }
 
 func TestSecondImportKeepsWhatWasSaidHere(t *testing.T) {
+	t.Parallel()
 	o := newOldHome(t)
 	o.configure(fakemodel.Chat, "")
 	sessions := func(more ...string) (all []oldSession) {

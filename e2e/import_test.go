@@ -13,6 +13,7 @@ import (
 )
 
 func TestImportJudgesEachKeyInOldAndNewSpellings(t *testing.T) {
+	t.Parallel()
 	for name, spelling := range map[string]struct{ members, agent, exec, direct string }{
 		"old": {`agents: {list: [{id: "main"}, {id: "Ops", name: "Ops"}]}, tools: {exec: {security: "allowlist", ask: "on-miss", timeoutSec: 9}},
 			channels: {discord: {dm: {enabled: true, policy: "allowlist", allowFrom: [123456789012345678]}}}`, "agents.list[1].name", "tools.exec.timeoutSec", "channels.discord.dm.policy"},
@@ -39,6 +40,7 @@ func TestImportJudgesEachKeyInOldAndNewSpellings(t *testing.T) {
 }
 
 func TestEachReportedDifferenceHasAKeyThatEndsIt(t *testing.T) {
+	t.Parallel()
 	o := newOldHome(t)
 	o.write("openclaw.json", `{channels: {telegram: {botToken: "1:a"}}}`)
 	r := o.run()
@@ -58,6 +60,7 @@ func TestEachReportedDifferenceHasAKeyThatEndsIt(t *testing.T) {
 }
 
 func TestImportRefusesWhatWouldOpenADoorOrTouchTheSource(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		config, want string
 		args         []string
@@ -82,6 +85,7 @@ func TestImportRefusesWhatWouldOpenADoorOrTouchTheSource(t *testing.T) {
 }
 
 func TestImportFindsTheSourceAsOpenClawDoes(t *testing.T) {
+	t.Parallel()
 	elsewhere := t.TempDir()
 	for name, cap := range map[string]int{"openclaw.json": 3, "other.json5": 4} {
 		if err := os.WriteFile(filepath.Join(elsewhere, name), fmt.Appendf(nil, "{messages: {queue: {cap: %d}}}", cap), 0o600); err != nil {
@@ -105,6 +109,7 @@ func TestImportFindsTheSourceAsOpenClawDoes(t *testing.T) {
 }
 
 func TestImportBringsKeysAlong(t *testing.T) {
+	t.Parallel()
 	o := newOldHome(t)
 	o.configure(fakemodel.Chat, `models: {providers: {chat: {apiKey: "chat:manual"}}}, channels: {telegram: {enabled: false, botToken: "${BOT}"}}`)
 	o.write(".env", "\ufeffexport BOT='12:bot-secret-value'\r\n")
@@ -122,6 +127,7 @@ func TestImportBringsKeysAlong(t *testing.T) {
 }
 
 func TestNothingLeadsIntoTheSourceAfterAnImport(t *testing.T) {
+	t.Parallel()
 	o := newOldHome(t)
 	o.configure(fakemodel.Chat, `tools: {exec: {security: "full"}}, skills: {load: {extraDirs: ["more skills"]}},
 		mcp: {servers: {notes: {enabled: false, command: "node", args: ["--dir=/home/node/.openclaw/notes"]}}},
@@ -159,6 +165,7 @@ func TestNothingLeadsIntoTheSourceAfterAnImport(t *testing.T) {
 }
 
 func TestSecondImportKeepsWhatWasChangedHere(t *testing.T) {
+	t.Parallel()
 	o := newOldHome(t)
 	o.g.Write("crewgate.yaml", "$include: rig.yaml\n# mine\n")
 	o.g.Start()
@@ -193,6 +200,7 @@ func TestSecondImportKeepsWhatWasChangedHere(t *testing.T) {
 }
 
 func TestImportedApprovalsDecide(t *testing.T) {
+	t.Parallel()
 	const approvals = `{"version":1,"socket":{"token":"socket-secret"},"defaults":{"security":"allowlist","ask":"off"},"agents":{"default":{"allowlist":[{"id":"x","pattern":"uname"}]}}}`
 	for name, c := range map[string]struct {
 		save          func(oldHome)
@@ -221,6 +229,7 @@ func TestImportedApprovalsDecide(t *testing.T) {
 }
 
 func TestImportedSchedulesRunOrSayWhyNot(t *testing.T) {
+	t.Parallel()
 	const hourly = `"schedule":{"kind":"every","everyMs":3600000},"payload":{"kind":"agentTurn","message":"m"}`
 	jobs := []string{
 		`{"id":"a","name":"brief","schedule":{"kind":"cron","expr":"0 7 * * *","tz":"Asia/Tokyo"},"payload":{"kind":"agentTurn","message":"read ~/.openclaw/workspace/todo.md","toolsAllow":["*"]},"delivery":{"mode":"none"}}`,
