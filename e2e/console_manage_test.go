@@ -181,3 +181,34 @@ func TestAUserOfTheConsoleSeesOnlyTheirOwn(t *testing.T) {
 	g.Write("crewgate.yaml", "$include: rig.yaml\n")
 	p.sees("[role=alert]", "signed out")
 }
+
+func TestAPageThatIsBeingLeftDoesNotTakeTheAddressBack(t *testing.T) {
+	t.Parallel()
+	p := openConsole(t, scriptedGateway(t, asksAboutCommands, rig.Steps(says("done"))))
+	// The address changes a moment before the page is told. pushState never tells it, so the moment lasts.
+	const leave = `() => history.pushState(null, "", "#/audit")`
+	addressHas := func(want string) {
+		t.Helper()
+		if got := must(p.Evaluate("location.hash")).(string); !strings.Contains(got, want) {
+			t.Errorf("the address is %s, want %s in it", got, want)
+		}
+	}
+	p.sees("h1", "Main chat")
+	addressHas("#/chat/agent:main:main")
+
+	p.press("Policy")
+	p.fill("Arguments", "ls")
+	p.press("Simulate")
+	p.await(".verdict")
+	addressHas("args=ls")
+	must(p.Evaluate(leave))
+	p.fill("Arguments", "git push")
+	p.press("Simulate")
+	p.sees(".verdict", "Asks first")
+	addressHas("#/audit")
+
+	must(p.Evaluate(`addEventListener("hashchange", ` + leave + `)`))
+	p.press("Chat")
+	p.sees("h1", "Main chat")
+	addressHas("#/audit")
+}

@@ -45,7 +45,14 @@ function showConsole(who) {
     leave = new AbortController();
     for (const dialog of document.querySelectorAll("dialog")) dialog.close();
     const { signal } = leave;
-    const [path, query] = location.hash.slice(2).split("?");
+    let shown = location.hash;
+    const readdress = (/** @type {string} */ address) => {
+      // The address changes a moment before hashchange ends the page.
+      if (signal.aborted || location.hash !== shown) return;
+      history.replaceState(null, "", address);
+      shown = location.hash;
+    };
+    const [path, query] = shown.slice(2).split("?");
     const [name, ...rest] = path.split("/");
     const page = open.find((page) => page.name === name) ?? open[0];
     links.forEach((link, i) => (link.ariaCurrent = open[i] === page ? "page" : null));
@@ -55,7 +62,7 @@ function showConsole(who) {
     try {
       const { default: draw } = await page.load();
       if (signal.aborted) return;
-      fill(main, draw({ path: page.name === name ? rest.map(decodeURIComponent) : [], query: new URLSearchParams(query), signal, who })).scrollTop = 0;
+      fill(main, draw({ path: page.name === name ? rest.map(decodeURIComponent) : [], query: new URLSearchParams(query), signal, who, readdress })).scrollTop = 0;
       refocus();
     } catch (error) {
       fill(main, h("div", "page", h("div", "callout bad spread", messageOf(error), button(t("Try again"), () => location.reload()))));

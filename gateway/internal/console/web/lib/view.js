@@ -13,6 +13,7 @@ import { button, messageOf } from "./ui.js";
  * @property {URLSearchParams} query
  * @property {AbortSignal} signal Ends when the page is left.
  * @property {Principal} who
+ * @property {(address: string) => void} readdress Rewrites the address in place, unless the page is being left.
  */
 
 /** @param {string[]} parts */

@@ -60,8 +60,8 @@ function followingLog() {
  * @param {Agent[]} agents
  * @param {string} key
  */
-function chat({ signal, who }, agents, key) {
-  history.replaceState(null, "", href("chat", key));
+function chat({ signal, who, readdress }, agents, key) {
+  readdress(href("chat", key));
   localStorage.setItem("session", key);
   const agentId = key.split(":")[1];
   const agentName = nameOf(agents.find(({ id }) => id === agentId) ?? { id: agentId });

@@ -17,20 +17,21 @@ const examples = { command: "git push origin main", path: "notes/plan.md", url: 
 /**
  * @param {Record<string, string>} values
  * @param {HTMLElement} result
+ * @param {View["readdress"]} readdress
  */
-async function explain(values, result) {
+async function explain(values, result, readdress) {
   const { args, depth, tool } = values;
   const plain = args && !args.startsWith("{") && mainArguments[tool];
   fill(result);
   const verdict = await call("policy.explain", { ...values, depth: Number(depth), args: plain ? JSON.stringify({ [plain]: args }) : args });
   const who = verdict.sender.owner ? t("{user} (an owner)", { user: verdict.sender.user }) : t("{user} (not an owner)", { user: verdict.sender.user });
   fill(result, h("div", "card stack", h("h2", "", t("{tool}, for {who}", { tool, who })), trace(verdict)));
-  history.replaceState(null, "", `${href("policy", "simulator")}?${new URLSearchParams(Object.entries(values).filter(([, value]) => value))}`);
+  readdress(`${href("policy", "simulator")}?${new URLSearchParams(Object.entries(values).filter(([, value]) => value))}`);
   if (result.getBoundingClientRect().top > innerHeight / 2) result.scrollIntoView({ behavior: "smooth" });
 }
 
 /** @param {View} view */
-export function simulator({ signal, query }) {
+export function simulator({ signal, query, readdress }) {
   const load = () => Promise.all([call("agents.list"), call("models.list"), call("policy.tools", { namesOnly: true })]);
   const given = (/** @type {string} */ name) => query.get(name) ?? undefined;
   return region(signal, load, ([{ agents, defaultId }, { models }, { tools }]) => {
@@ -41,7 +42,7 @@ export function simulator({ signal, query }) {
     tool.dispatchEvent(new Event("change"));
     const question = form(
       t("Simulate"),
-      (values) => explain(values, result),
+      (values) => explain(values, result, readdress),
       h(
         "div",
         "fields",
