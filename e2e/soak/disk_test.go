@@ -4,6 +4,7 @@ package soak
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -21,7 +22,9 @@ type disk struct {
 func newDisk(t *testing.T) *disk {
 	folder, err := os.MkdirTemp("/tmp", "crewgate-disk-") //nolint:usetesting // PostgreSQL's user cannot enter a test's own folder.
 	must(t, err)
-	d := &disk{t: t, folder: folder, mounted: !*noMount && unix.Mount("tmpfs", folder, "tmpfs", 0, "size=192m") == nil}
+	// It must fill only on purpose, and PostgreSQL's tables and log grow by about 50 MB a round.
+	size := fmt.Sprintf("size=%dm", sized(192, 768))
+	d := &disk{t: t, folder: folder, mounted: !*noMount && unix.Mount("tmpfs", folder, "tmpfs", 0, size) == nil}
 	t.Cleanup(func() {
 		if d.mounted {
 			must(t, unix.Unmount(folder, unix.MNT_DETACH))
