@@ -62,6 +62,9 @@ func (t *turn) outputRoom(cfg *settings, calls int) int {
 // answer runs one call that can change something, or several that cannot.
 func (t *turn) answer(ctx context.Context, calls []journal.OpenCall, room int) error {
 	if calls[0].Started {
+		if err := t.desk.CancelCutOff(ctx, t.session.ID, calls[0].CallID); err != nil {
+			t.log.Error("a cut-off call's approval stays listed until it expires", "run", t.run.key.Key, "error", err)
+		}
 		t.record(calls[0], tools.Result{Text: outcomeUnknown, IsError: true})
 		return t.commit(ctx)
 	}

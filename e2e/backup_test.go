@@ -165,7 +165,7 @@ func TestABadBackupChangesNothing(t *testing.T) {
 
 func TestADatabaseOfANewerReleaseIsRefusedByTheGatewayAndByRestore(t *testing.T) {
 	t.Parallel()
-	g := rig.Start(t, rig.Options{})
+	g := rig.Start(t, rig.Options{SQLite: true})
 	g.Stop()
 	tamper(t, g, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)`)
 	before := g.Read("crewgate.db")

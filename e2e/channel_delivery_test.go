@@ -233,7 +233,7 @@ func aBotIsAddedOnlyIfItsCredentialsWork(t *testing.T) {
 }
 
 func nothingIsAcknowledgedUnstored(t *testing.T) {
-	b := telegramBot(t, botOptions{})
+	b := telegramBot(t, botOptions{sqlite: true})
 	b.g.Stop()
 	tamper(t, b.g, `CREATE TRIGGER full_disk BEFORE INSERT ON inbox BEGIN SELECT RAISE(ABORT, 'the disk is full'); END; INSERT INTO notices VALUES ('a', 9000000000000, 1, '')`)
 	b.say(b.owner, "keep me")

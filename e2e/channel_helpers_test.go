@@ -55,7 +55,7 @@ type bot struct {
 type botOptions struct {
 	// account and group are further members of those YAML maps, and config is further lines.
 	account, group, config string
-	postgres               bool
+	postgres, sqlite       bool
 	// special gives the replies that are not those of delegates.
 	special func(fakemodel.Request) *fakemodel.Reply
 }
@@ -72,7 +72,7 @@ func newBot(tb testing.TB, service fakechat.Service, opts botOptions) bot {
 	})
 	gateway.Config = fmt.Sprintf("commands: {ownerAllowFrom: ['%s:%s']}\nchannels:\n  %[1]s: {%[3]s, language: en, allowFrom: [%q], %s, %s}\n%s",
 		service.Name(), b.owner, service.Settings(), b.guest, service.Admitting(b.group, opts.group), opts.account, opts.config)
-	gateway.Postgres = opts.postgres
+	gateway.Postgres, gateway.SQLite = opts.postgres, opts.sqlite
 	b.g = rig.New(tb, gateway)
 	return b
 }

@@ -127,7 +127,7 @@ func TestCrashesAtRandomPointsLoseAndRepeatNothing(t *testing.T) {
 
 func TestOnlyOneGatewayServesAStateFolder(t *testing.T) {
 	t.Parallel()
-	g := rig.Start(t, rig.Options{})
+	g := rig.Start(t, rig.Options{SQLite: true})
 	output, err := g.Try("gateway")
 	if err == nil {
 		t.Error("a second gateway started")

@@ -95,7 +95,7 @@ func (c clinic) follow(f finding) {
 }
 
 func TestDoctorFindsNothingInANewSetUpAndWritesNothing(t *testing.T) {
-	c := newClinic(t, rig.Options{})
+	c := newClinic(t, rig.Options{SQLite: true})
 	c.findsNothing("there is none yet", "it is not running", "does not refuse the key")
 	if files, _ := filepath.Glob(filepath.Join(c.Home, "*")); len(files) != 2 || len(c.Model.Requests()) != 0 {
 		t.Errorf("the doctor left %q, and made %d model calls", files, len(c.Model.Requests()))
@@ -212,7 +212,7 @@ func TestDoctorBelievesAGatewayThatHasAKeyOfItsOwn(t *testing.T) {
 }
 
 func TestDoctorFindsADamagedOrNewerDatabaseAndLeavesIt(t *testing.T) {
-	c := newClinic(t, rig.Options{})
+	c := newClinic(t, rig.Options{SQLite: true})
 	c.Start()
 	c.Stop()
 	sound := c.Read("crewgate.db")

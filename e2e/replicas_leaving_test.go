@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"syscall"
@@ -85,4 +86,17 @@ func aDamagedRunHoldsUpNoOther(t *testing.T) {
 	a.Kill()
 	rig.Eventually(t, "it is reported", func() bool { return strings.Contains(b.Log(), "its stored request is damaged") })
 	wantIn(t, b.Owner().Ask("main", "hello"), "fine")
+}
+
+func aWorkersRequestEndsWithItsReplica(t *testing.T) {
+	a, b := twoReplicas(t, puppets(t, "", "puppet"), delegates)
+	asker, c := a.Owner(), b.Owner()
+	asker.Send("main", wants("other", "{}"))
+	resolveAs(asker, resolution{ID: nextApproval(t, asker).ID, Decision: "allow-once"})
+	nextApproval(t, asker)
+	a.Kill()
+	rig.Eventually(t, "the turn is taken over", func() bool { return strings.Contains(fmt.Sprint(c.History("main")), "Outcome unknown") })
+	if left := pendingApprovals(c); len(left) > 0 {
+		t.Errorf("a request outlived its worker: %+v", left)
+	}
 }

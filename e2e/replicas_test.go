@@ -26,6 +26,7 @@ func TestReplicas(t *testing.T) {
 		"killed": aKilledReplicasTurnIsTakenOver, "frozen": aThawedReplicaDoesNothingWithWhatItLost, "outage": aLostDatabaseMeansRefusalsAndThenResumption,
 		"budget": aBudgetHoldsAcrossReplicas, "jobs": eachSlotRunsOnOneReplica, "account": oneReplicaHasAnAccountAndAnotherTakesItOver,
 		"webhook": aChatsWebhookReachesTheReplicaThatHasTheAccount, "node": aNodeServesEveryReplica, "move": dataMovesBetweenTheDatabases,
+		"worker": aWorkersRequestEndsWithItsReplica, "none yet": commandsWorkBeforeAnyReplicaHasRun,
 	})
 }
 
@@ -287,4 +288,11 @@ func dataMovesBetweenTheDatabases(t *testing.T) {
 	g.Owner().Ask("main", "echo back")
 	wantIn(t, fmt.Sprint(g.Owner().History("main")), "on-sqlite", "on-postgres", "back")
 	g.Run("audit", "verify")
+}
+
+func commandsWorkBeforeAnyReplicaHasRun(t *testing.T) {
+	g := newBot(t, faketelegram.New(t), botOptions{postgres: true}).g
+	wantIn(t, g.Run("policy", "explain", "read"), "read by agent main")
+	wantAuditError(t, g, "no gateway has run", "verify")
+	wantIn(t, g.Run("channels", "status"), "its credentials work")
 }

@@ -28,6 +28,7 @@ func startUpdatable(t *testing.T) updatable {
 		t.Fatal(err)
 	}
 	opts := scripted(delegates)
+	opts.SQLite = true
 	opts.Binary, opts.Config = u.program, fmt.Sprintf("update: {source: %q, publicKey: %s}\n", u.Folder, u.PublicKey)
 	u.Gateway, u.old = rig.Start(t, opts), u.installed("crewgate")
 	return u

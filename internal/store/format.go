@@ -52,6 +52,8 @@ func prepareFormat(format int64, backups string, save func(to string) error) err
 		return fmt.Errorf("it has format %d and this release reads up to %d; %w", format, latest, ErrNewerFormat)
 	case format == latest:
 		return nil
+	case backups == "" && format == 0:
+		return fmt.Errorf("no gateway has run with it, so it has no tables: %w", fs.ErrNotExist)
 	case backups == "":
 		return fmt.Errorf("it has the older format %d; start this release's gateway, which migrates it", format)
 	case format == 0:

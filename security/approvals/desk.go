@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -197,6 +198,18 @@ func (d *Desk) Cancel(ctx context.Context, run string) error {
 		return err
 	}
 	return d.cancel(ctx, rows, "the run ended")
+}
+
+// CancelCutOff closes the requests that a call made while it ran, as a coding worker does, before a crash ended it.
+func (d *Desk) CancelCutOff(ctx context.Context, sessionID, callID string) error {
+	rows, err := d.db.PendingApprovals(ctx, "", "")
+	if err != nil {
+		return err
+	}
+	return d.cancel(ctx, slices.DeleteFunc(rows, func(row store.Approval) bool {
+		r, err := requestOf(row)
+		return err != nil || r.SessionID != sessionID || r.CallID != callID
+	}), "the gateway went down")
 }
 
 // CancelOrphans closes the requests whose caller did not outlive a crash. It is

@@ -43,6 +43,7 @@ type Hub struct {
 	errands  *lanes[struct{}]
 	webhooks *lanes[int]
 
+	synced         atomic.Bool
 	callsWebhooks  atomic.Bool
 	forwards       atomic.Int32
 	forwardedBytes atomic.Int64
@@ -68,6 +69,7 @@ func (h *Hub) Sync() {
 	if h.errands == nil {
 		h.watch()
 	}
+	h.synced.Store(true)
 	for _, a := range h.all() {
 		if !slices.ContainsFunc(wanted, func(s configs.ChannelAccount) bool { return connectionOf(s) == connectionOf(a.initial) }) {
 			h.drop(a)

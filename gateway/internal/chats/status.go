@@ -73,12 +73,17 @@ func (h *Hub) reports(ctx context.Context) map[string]report {
 	var all []report
 	here, wanted := h.reportsHere(), h.Config().Accounts()
 	if h.DB.Shared() && len(here) < len(wanted) {
+		ctx, cancel := context.WithTimeout(ctx, peerPatience)
+		defer cancel()
+		answers := store.Ask[[]report](ctx, h.DB, reportsTopic, struct{}{})
+		if len(answers) == 0 && !h.synced.Load() {
+			// A command is reading the stored state, and no gateway runs.
+			return nil
+		}
 		for _, s := range wanted {
 			all = append(all, report{ChannelAccount: protocol.ChannelAccount{Channel: s.Service, AccountID: s.ID, State: connecting, Problem: "no replica that answers has it yet"}})
 		}
-		ctx, cancel := context.WithTimeout(ctx, peerPatience)
-		defer cancel()
-		all = append(all, slices.Concat(store.Ask[[]report](ctx, h.DB, reportsTopic, struct{}{})...)...)
+		all = append(all, slices.Concat(answers...)...)
 	}
 	byName := map[string]report{}
 	for _, r := range append(all, here...) {

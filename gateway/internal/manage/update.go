@@ -33,7 +33,7 @@ func (m *Manager) Update(ctx context.Context, who security.Principal, answer fun
 
 func (m *Manager) update(ctx context.Context, cfg *configs.Config, by audit.Record, call string, answer func(bool, string)) error {
 	if m.opts.Updater == nil {
-		return errors.New("only `crewgate gateway` can update itself")
+		return errors.New("only a running `crewgate gateway` on SQLite can update itself; with storage.url, install the new release and restart the replicas")
 	}
 	if err := needsSource(cfg); err != nil {
 		return err

@@ -41,6 +41,8 @@ type Options struct {
 	Binary string
 	// Postgres gives the gateway a server of its own. CREWGATE_TEST_STORAGE=postgres gives every gateway one.
 	Postgres bool
+	// SQLite overrules that variable, for a test of the file itself or of what only a single gateway does.
+	SQLite bool
 	// Home is an empty folder to use as the state folder.
 	Home string
 	// AllowRefusals lets the fake refuse requests without failing the test.
@@ -74,7 +76,7 @@ func New(tb testing.TB, opts Options) *Gateway {
 		// No test is to find the machine's own engine.
 		"DOCKER_HOST=unix://" + g.Home + "/none",
 	}, opts.Env...)
-	if opts.Postgres || os.Getenv("CREWGATE_TEST_STORAGE") == "postgres" {
+	if opts.Postgres || os.Getenv("CREWGATE_TEST_STORAGE") == "postgres" && !opts.SQLite {
 		g.Postgres = postgres.Start(tb)
 	}
 	g.Write("rig.yaml", g.settings(opts))
