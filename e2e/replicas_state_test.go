@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -107,15 +108,20 @@ func aChangeToTheConfigIsRecordedOnce(t *testing.T) {
 	a, b := twoReplicas(t, "", obeys)
 	db := databaseOf(t, a)
 	defer db.Close()
+	warning := regexp.MustCompile(`"msg":"config: .*suppressions`)
 	changes := []string{"heartbeat: {every: 5h}", "heartbeat: {every: 5h}, maxSteps: 7"}
 	for i, change := range changes {
 		// With the writers' lock held, both have looked before either writes.
 		writing := must(db.Begin())
 		must(writing.Exec(`SELECT pg_advisory_xact_lock(1668441441, 0)`))
-		a.Write("crewgate.yaml", "$include: rig.yaml\nagents: {defaults: {"+change+"}}\n")
+		a.Write("crewgate.yaml", "$include: rig.yaml\nagents: {defaults: {"+change+"}}\nsecurity: {audit: {suppressions: []}}\n")
 		rig.Eventually(t, "both wait to write", func() bool { return countRows(t, a, "pg_locks WHERE NOT granted") == 2 })
 		noError(t, writing.Rollback())
 		rig.Eventually(t, "it is recorded", func() bool { return countRows(t, a, "audit WHERE kind = 'config'") > i+1 })
+		// A replica warns of the unsupported key once it is done. One that is a change behind would record what it has.
+		rig.Eventually(t, "both are done", func() bool {
+			return len(warning.FindAllString(a.Log(), -1)) > i && len(warning.FindAllString(b.Log(), -1)) > i
+		})
 	}
 	a.Stop()
 	b.Stop()

@@ -279,18 +279,28 @@ func TestASkillIsInstalledFromAFolderOrGitAndRemoved(t *testing.T) {
 			t.Fatalf("git %s: %v\n%s", args, err, output)
 		}
 	}
-	url := "file://" + g.Home + "/from"
+	c.Ask("before", "true")
+	url, builtIn := "file://"+g.Home+"/from", len(skillsIn(lastRequest(g).System))
 	wantCommandToFail(t, g, "coffee, tea", "skills", "install", url)
 	wantCommandToFail(t, g, "could not clone", "skills", "install", url+"/missing")
 	wantCommandToFail(t, g, "no agent", "skills", "install", "from/tea", "--agent", "nobody")
 	g.Run("skills", "install", url, "coffee")
 	wantIn(t, g.Run("skills", "install", "from/tea", "--agent", "main"), "workspace/skills/tea")
-	c.Ask("one", "true")
+	ask := func(session string, ready int) {
+		// A replica does not watch the folders, and reads them again after a moment.
+		for try := 0; g.Postgres != nil && try < 100; try++ {
+			if c.Ask(fmt.Sprint(session, try), "true"); len(skillsIn(lastRequest(g).System)) == ready {
+				break
+			}
+		}
+		c.Ask(session, "true")
+	}
+	ask("one", builtIn+2)
 	wantSkills(t, g, "main", "tea coffee", "")
 
 	wantCommandToFail(t, g, "no skill", "skills", "remove", "tea")
 	g.Run("skills", "remove", "Tea", "--agent", "main")
 	g.Run("skills", "remove", "coffee")
-	c.Ask("two", "true")
+	ask("two", builtIn)
 	wantSkills(t, g, "main", "", "tea coffee")
 }
