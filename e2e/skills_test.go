@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -287,11 +288,11 @@ func TestASkillIsInstalledFromAFolderOrGitAndRemoved(t *testing.T) {
 	g.Run("skills", "install", url, "coffee")
 	wantIn(t, g.Run("skills", "install", "from/tea", "--agent", "main"), "workspace/skills/tea")
 	ask := func(session string, ready int) {
-		// A replica does not watch the folders, and reads them again after a moment.
-		for try := 0; g.Postgres != nil && try < 100; try++ {
-			if c.Ask(fmt.Sprint(session, try), "true"); len(skillsIn(lastRequest(g).System)) == ready {
-				break
-			}
+		if g.Postgres != nil {
+			rig.Eventually(t, "the replica, which watches no folder, has read them again", func() bool {
+				c.Ask(rand.Text(), "true")
+				return len(skillsIn(lastRequest(g).System)) == ready
+			})
 		}
 		c.Ask(session, "true")
 	}
